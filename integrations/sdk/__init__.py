@@ -1,0 +1,48 @@
+"""Everything that the author of an integration imports."""
+
+from .base import BaseIntegration
+from .documents import (
+    Document,
+    DocumentManager,
+    DocumentPublisher,
+    DocumentSource,
+    DocumentSummary,
+)
+from .errors import ErrorKind, IntegrationError
+from .settings import RequiredFieldsModel
+from .sync import (
+    BaseIntegrationManager,
+    Checkpoint,
+    Deleted,
+    Incomplete,
+    Listing,
+    Record,
+    Skipped,
+    SyncItem,
+)
+from .text import html_to_text
+from .tools import Undoable, tool, undoes
+
+__all__ = [
+    "BaseIntegration",
+    "BaseIntegrationManager",
+    "Checkpoint",
+    "Deleted",
+    "Document",
+    "DocumentManager",
+    "DocumentPublisher",
+    "DocumentSource",
+    "DocumentSummary",
+    "ErrorKind",
+    "Incomplete",
+    "IntegrationError",
+    "Listing",
+    "Record",
+    "RequiredFieldsModel",
+    "Skipped",
+    "SyncItem",
+    "Undoable",
+    "html_to_text",
+    "tool",
+    "undoes",
+]

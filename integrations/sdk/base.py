@@ -1,0 +1,85 @@
+"""The class that every integration type and integration derives from."""
+
+from abc import ABC
+from collections.abc import Awaitable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import httpx
+from pydantic import BaseModel
+
+from .clients import Clients
+from .guard import Guard
+from .settings import RequiredFieldsModel, addresses_in, plain_values, secrets_in, settings_fields
+
+if TYPE_CHECKING:
+    from .sync import BaseIntegrationManager
+
+
+class BaseIntegration(ABC):  # noqa: B024 - a type adds the abstract methods
+    """One instance serves many calls at once, on several threads. A sync gets its own."""
+
+    INTEGRATION_TYPE_NAME: ClassVar[str] = "Basic integration"
+    INTEGRATION_TYPE_ID: ClassVar[str]
+    INTEGRATION_MANAGER: ClassVar["type[BaseIntegrationManager] | None"] = None
+    TYPE: ClassVar[str]
+    NAME: ClassVar[str]
+    ALLOWS_MULTIPLE_INSTANCES: ClassVar[bool] = True
+    # Origins that receive the credentials although no setting names them.
+    EXTRA_ORIGINS: ClassVar[tuple[str, ...]] = ()
+    # On the class, the settings model. On an instance, the validated settings.
+    CONFIGURATION_ARGS: Any = None
+
+    # During a sync: the last checkpoint, or None when the listing starts from the beginning.
+    cursor: Any = None
+    _host_clients: Clients
+
+    @classmethod
+    def from_settings(
+        cls,
+        settings: BaseModel | Mapping[str, Any] | None = None,
+        *,
+        http: httpx.Client | None = None,
+        async_http: httpx.AsyncClient | None = None,
+        clients: Clients | None = None,
+    ) -> Self:
+        """Build an instance. Its own `__init__` takes no arguments and can read the settings."""
+        if not isinstance(settings, BaseModel):
+            settings = settings_model(cls).model_validate(settings or {})
+        instance = cls.__new__(cls)
+        instance.CONFIGURATION_ARGS = settings if cls.CONFIGURATION_ARGS else None
+        instance._host_clients = clients or Clients(guard_for(cls, plain_values(settings)))
+        if http is not None:
+            instance.http = http
+        if async_http is not None:
+            instance.async_http = async_http
+        cls.__init__(instance)
+        return instance
+
+    @cached_property
+    def http(self) -> httpx.Client:
+        """Raises `httpx.HTTPStatusError` on 4xx and 5xx. Paths are relative to the first address."""
+        return self._host_clients.http
+
+    @cached_property
+    def async_http(self) -> httpx.AsyncClient:
+        return self._host_clients.async_http
+
+    def instance_name(self) -> str:
+        """A label that tells this connection from others of the same integration."""
+        return self.NAME
+
+    def verify(self) -> str | Awaitable[str]:
+        """Probe the address and credentials cheaply, and return one line about what was found."""
+        return "The settings are valid. This integration has no test of its server."
+
+
+def settings_model(integration: type[BaseIntegration]) -> type[BaseModel]:
+    model: type[BaseModel] = integration.CONFIGURATION_ARGS or RequiredFieldsModel
+    return model
+
+
+def guard_for(integration: type[BaseIntegration], values: Mapping[str, Any], **rule: Any) -> Guard:
+    fields = settings_fields(settings_model(integration))
+    addresses = [address for found in addresses_in(fields, values).values() for address in found]
+    return Guard([*addresses, *integration.EXTRA_ORIGINS], secrets_in(fields, values), **rule)

@@ -1,0 +1,97 @@
+"""The HTTP clients that the host gives to an integration."""
+
+import ssl
+from contextvars import ContextVar
+from functools import cached_property, lru_cache
+from typing import Any
+
+import httpx
+from httpx_retries import Retry, RetryTransport
+
+from .guard import MAX_RETRY_WAIT_SECONDS, Guard
+from .transports import GuardedTransport, SocketTransport, async_socket_transport
+
+# True while a tool that writes is running. Some systems change things on a GET.
+writing: ContextVar[bool] = ContextVar("writing", default=False)
+
+_RETRY = Retry(
+    total=2,
+    allowed_methods=("GET", "HEAD"),
+    retry_on_exceptions=(httpx.NetworkError, httpx.RemoteProtocolError),
+    backoff_factor=0.1,
+    max_backoff_wait=MAX_RETRY_WAIT_SECONDS,
+)
+_NO_RETRY = Retry(total=0)
+
+
+class Clients:
+    """One connection's clients, built on first use. They share nothing with another's."""
+
+    def __init__(self, guard: Guard, ca_certificate: str = "", transport: Any = None) -> None:
+        self.guard = guard
+        self._ca_certificate = ca_certificate
+        self._transport = transport
+
+    @cached_property
+    def http(self) -> httpx.Client:
+        inner = self._transport or SocketTransport(self.guard, tls_context(self._ca_certificate))
+        return _Client(**self._options(inner))
+
+    @cached_property
+    def async_http(self) -> httpx.AsyncClient:
+        inner = self._transport or async_socket_transport(
+            self.guard, tls_context(self._ca_certificate)
+        )
+        return _AsyncClient(**self._options(inner))
+
+    async def aclose(self) -> None:
+        if "http" in vars(self):
+            self.http.close()
+        if "async_http" in vars(self):
+            await self.async_http.aclose()
+
+    def _options(self, inner: Any) -> dict[str, Any]:
+        urls = (a for a in self.guard.addresses if a.startswith(("http://", "https://")))
+        return {
+            "transport": RetryTransport(GuardedTransport(self.guard, inner), _RETRY),
+            "base_url": next(urls, ""),
+            "timeout": httpx.Timeout(30, connect=10),
+            "headers": {"User-Agent": "Tidegate", "Accept-Encoding": "gzip"},
+            "follow_redirects": True,
+            "max_redirects": 5,
+            # A proxy would hide the address that is really connected to.
+            "trust_env": False,
+        }
+
+
+@lru_cache(maxsize=64)
+def tls_context(ca_certificate: str) -> ssl.SSLContext:
+    """Cached, because loading the system's authorities takes many milliseconds."""
+    context = httpx.create_ssl_context()
+    if ca_certificate:
+        context.load_verify_locations(cadata=ca_certificate)
+    return context
+
+
+class _Client(httpx.Client):
+    def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        response = super().send(_without_retry_if_writing(request), **options)
+        if response.is_error:
+            response.read()
+            response.raise_for_status()
+        return response
+
+
+class _AsyncClient(httpx.AsyncClient):
+    async def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
+        response = await super().send(_without_retry_if_writing(request), **options)
+        if response.is_error:
+            await response.aread()
+            response.raise_for_status()
+        return response
+
+
+def _without_retry_if_writing(request: httpx.Request) -> httpx.Request:
+    if writing.get():
+        request.extensions["retry"] = _NO_RETRY
+    return request

@@ -1,0 +1,136 @@
+"""Reading an integration class: which types it implements and which tools it has."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, get_type_hints
+
+import docstring_parser
+from pydantic import ConfigDict, Field, TypeAdapter
+from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
+
+from .base import BaseIntegration
+from .fields import Schema
+from .tools import TOOL_MARK, UNDO_MARK, ToolOptions
+
+_TYPE_MARKS = {"INTEGRATION_TYPE_NAME", "INTEGRATION_TYPE_ID", "INTEGRATION_MANAGER"}
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    input_schema: Schema
+    options: ToolOptions
+    # Turns JSON arguments into the method's keyword arguments, or raises ValidationError.
+    validate: Callable[[Any], dict[str, Any]]
+    undo_method: str | None = None
+
+
+def types_of(integration: type[BaseIntegration]) -> dict[str, type[BaseIntegration]]:
+    """Its types by id, the most specific first. With none, it is its own type."""
+    found = {_type_id(base): base for base in integration.__mro__ if _is_type(base)}
+    return found or {getattr(integration, "INTEGRATION_TYPE_ID", integration.TYPE): integration}
+
+
+def _is_type(cls: type) -> bool:
+    if not issubclass(cls, BaseIntegration) or "TYPE" in vars(cls) or _is_sdk_base(cls):
+        return False
+    # A base that only shares code between integrations declares neither.
+    return bool(_TYPE_MARKS & vars(cls).keys()) or any(map(_is_abstract, vars(cls).values()))
+
+
+def _is_sdk_base(cls: type) -> bool:
+    return cls.__module__.startswith("integrations.sdk.") and cls.__name__.startswith("Base")
+
+
+def _is_abstract(member: Any) -> bool:
+    return inspect.isfunction(member) and getattr(member, "__isabstractmethod__", False)
+
+
+def _type_id(cls: type) -> str:
+    own = vars(cls)
+    name = own.get("INTEGRATION_TYPE_NAME") or re.sub("(?<=[a-z])(?=[A-Z])", " ", cls.__name__)
+    return str(own.get("INTEGRATION_TYPE_ID") or "-".join(re.findall(r"\w+", name.lower())))
+
+
+def tools_of(integration: type[BaseIntegration]) -> dict[str, ToolSpec]:
+    declared: dict[str, tuple[Callable[..., Any], ToolOptions]] = {}
+    undo_methods: dict[str, str] = {}
+    for cls in reversed(integration.__mro__):
+        implies_tools = _is_type(cls) and getattr(cls, "INTEGRATION_MANAGER", None) is None
+        for name, member in vars(cls).items():
+            if not inspect.isfunction(member):
+                continue
+            if options := getattr(member, TOOL_MARK, None):
+                declared[name] = member, options
+            elif undone := getattr(member, UNDO_MARK, None):
+                undo_methods[undone] = name
+            elif implies_tools and _is_abstract(member) and _is_authors_own(name, integration):
+                declared.setdefault(name, (member, ToolOptions(writes=True)))
+    for name in undo_methods:
+        if name not in declared or not declared[name][1].writes:
+            raise TypeError(f"@undoes names {name!r}, which is not a tool that writes")
+    return {
+        name: _read_tool(integration, name, method, options, undo_methods.get(name))
+        for name, (method, options) in declared.items()
+    }
+
+
+def _is_authors_own(name: str, integration: type) -> bool:
+    bases = filter(_is_sdk_base, integration.__mro__)
+    return not name.startswith("_") and not any(name in vars(base) for base in bases)
+
+
+def _read_tool(
+    integration: type,
+    name: str,
+    declaration: Callable[..., Any],
+    options: ToolOptions,
+    undo_method: str | None,
+) -> ToolSpec:
+    implementation = getattr(integration, name)
+    docstring = docstring_parser.parse(declaration.__doc__ or implementation.__doc__ or "")
+    notes = {param.arg_name: param.description for param in docstring.params}
+    try:
+        adapter = _arguments_adapter(declaration, notes)
+        schema = adapter.json_schema(schema_generator=_CompactSchema)
+        inspect.signature(implementation).bind(None, **dict.fromkeys(schema["properties"]))
+    except Exception as error:
+        raise TypeError(f"the arguments of the tool {name!r} cannot be used: {error}") from error
+    del schema["title"]
+    returns = docstring.returns and f"Returns: {docstring.returns.description}"
+    description = " ".join(f"{docstring.description or ''} {returns or ''}".split())
+    return ToolSpec(name, description, schema, options, adapter.validate_python, undo_method)
+
+
+def _arguments_adapter(
+    method: Callable[..., Any], notes: Mapping[str, str | None]
+) -> TypeAdapter[dict[str, Any]]:
+    _, *parameters = inspect.signature(method).parameters.values()
+    hints = get_type_hints(method, include_extras=True)
+    fields = {}
+    for parameter in parameters:
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        annotation = hints.get(parameter.name, Any)
+        if note := notes.get(parameter.name):
+            annotation = Annotated[annotation, Field(description=" ".join(note.split()))]
+        if isinstance(parameter.default, FieldInfo):
+            annotation = Annotated[annotation, parameter.default]
+        elif parameter.default is not parameter.empty:
+            annotation = Annotated[annotation, Field(default=parameter.default)]
+        fields[parameter.name] = annotation
+    # Not a model, where an argument called "json" or "schema" would hide a method.
+    arguments: Any = TypedDict("Arguments", fields)  # type: ignore[misc]
+    takes_more = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    arguments.__pydantic_config__ = ConfigDict(extra="allow" if takes_more else "forbid")
+    return TypeAdapter(arguments)
+
+
+class _CompactSchema(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False  # It would only repeat the name, at the cost of an agent's context.

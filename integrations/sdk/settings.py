@@ -1,0 +1,166 @@
+"""The model of an integration's settings."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import InitErrorDetails, PydanticCustomError, to_jsonable_python
+
+from .addresses import Origin
+from .fields import FieldSpec, Schema, fields_of, is_secret_name, leaves
+from .scrubbing import MASK
+
+_PASSWORD_IN_URL = re.compile(r"(?i)^[a-z][a-z0-9+.-]*://[^/?#\s]*:[^/?#\s]*@")
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+class RequiredFieldsModel(BaseModel):
+    """Subclass this to get the form, the API schema, validation and redaction."""
+
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy_input(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        problems: list[InitErrorDetails] = []
+        tidied = _tidy_all(settings_fields(cls), values, (), problems)
+        if problems:
+            raise ValidationError.from_exception_data(cls.__name__, problems, hide_input=True)
+        return tidied
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        fields = settings_fields(type(self))
+        plain = {f.name for f in fields if not f.secret and not any(c.secret for c in f.children)}
+        for name, value in super().__repr_args__():
+            yield name, value if name in plain else MASK
+
+
+@cache
+def settings_fields(model: type[BaseModel]) -> tuple[FieldSpec, ...]:
+    return fields_of(_declared_schema(model))
+
+
+def settings_schema(model: type[BaseModel]) -> Schema:
+    """The JSON Schema for clients: every secret is marked `writeOnly` and shows no default."""
+    schema = _declared_schema(model)
+    for part in (schema, *schema.get("$defs", {}).values()):
+        for field in fields_of({"$defs": schema.get("$defs", {})} | part):
+            if field.secret and field.name in part.get("properties", {}):
+                part["properties"][field.name]["writeOnly"] = True
+                part["properties"][field.name].pop("default", None)
+    return schema
+
+
+def _declared_schema(model: type[BaseModel]) -> Schema:
+    schema = model.model_json_schema()
+    for name, field in model.model_fields.items():
+        if is_secret_name(name) and field.alias in schema.get("properties", {}):
+            schema["properties"][field.alias]["writeOnly"] = True
+    return schema
+
+
+def plain_values(settings: BaseModel) -> dict[str, Any]:
+    """The settings as JSON data, with secrets revealed."""
+    dumped = settings.model_dump(by_alias=True, round_trip=True, warnings=False)
+    values: dict[str, Any] = to_jsonable_python(dumped, fallback=lambda s: s.get_secret_value())
+    return values
+
+
+def secrets_in(fields: tuple[FieldSpec, ...], values: Mapping[str, Any]) -> list[str]:
+    return [
+        text for _, field, value in leaves(fields, values) if field.secret for text in _texts(value)
+    ]
+
+
+def addresses_in(fields: tuple[FieldSpec, ...], values: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The addresses of each field, by its path. An endpoint that is only a path is not one."""
+    return {
+        path: found
+        for path, field, value in leaves(fields, values)
+        if field.address and (found := [text for text in _texts(value) if _host(text)])
+    }
+
+
+def _host(address: str) -> str:
+    try:
+        return Origin.of(address).host
+    except ValueError:
+        return ""
+
+
+def _texts(value: Any) -> Iterable[str]:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for item in value for text in _texts(item)]
+    return [] if value is None or isinstance(value, bool) or value == "" else [str(value)]
+
+
+def _tidy_all(
+    fields: tuple[FieldSpec, ...],
+    values: Mapping[str, Any],
+    path: tuple[str, ...],
+    problems: list[InitErrorDetails],
+) -> dict[str, Any]:
+    known = {field.name: field for field in fields}
+    tidied = dict(values)
+    for name, value in values.items():
+        field = known.get(name)
+        try:
+            if field is None:
+                if path:  # A nested model may be a plain one that would ignore a misspelling.
+                    raise ValueError("There is no such setting.")
+            elif field.kind == "model" and isinstance(value, Mapping):
+                tidied[name] = _tidy_all(field.children, value, (*path, name), problems)
+            else:
+                tidied[name] = _tidy(field, value)
+                if field.required and tidied[name] == "":
+                    raise ValueError("This is required.")
+        except ValueError as problem:
+            error = PydanticCustomError("setting", "{reason}", {"reason": str(problem)})
+            problems.append({"type": error, "loc": (*path, name), "input": None})
+    return tidied
+
+
+def _tidy(field: FieldSpec, value: Any) -> Any:
+    if field.kind == "list" and isinstance(value, list):
+        return [_tidy(field, item) for item in value]
+    if field.kind == "map" and isinstance(value, Mapping):
+        return {str(key).strip(): _tidy(field, item) for key, item in value.items()}
+    if not isinstance(value, str):
+        return value
+    if _UNSTORABLE.search(value):
+        raise ValueError("This holds a character that is not text.")
+    if field.secret:
+        return value
+    text = value.strip()
+    if _PASSWORD_IN_URL.match(text):
+        raise ValueError("Take the user name and password out of the address.")
+    if field.kind == "choice" and text not in field.choices:
+        return next((c for c in field.choices if str(c).lower() == text.lower()), text)
+    if not text and field.nullable and field.kind not in ("list", "map"):
+        return None
+    return _tidy_address(field, text) if field.address and text else text
+
+
+def _tidy_address(field: FieldSpec, address: str) -> str:
+    scheme, separator, rest = address.partition("://")
+    if not separator and field.needs_scheme:
+        raise ValueError("The address has no scheme. Start it with https:// or http://.")
+    if not separator and address.startswith("/"):
+        return address
+    authority = re.split("[/?#]", rest if separator else address)[0]
+    if "@" in authority:
+        raise ValueError("Take the user name and password out of the address.")
+    if not _host(address) or re.search(r"[\s\\]", authority):
+        raise ValueError("This is not a valid address. Check its host name and port.")
+    if not separator:
+        return address.rstrip("/")
+    # Authors append "/path" to a base. Elsewhere a final slash can name another resource.
+    if field.name.lower().endswith("base_url") or rest.rstrip("/") == authority:
+        rest = rest.rstrip("/")
+    return f"{scheme.lower()}://{rest}"

@@ -1,0 +1,62 @@
+"""What a sync is made of: the items of a listing, and the manager that stores them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+
+@dataclass(slots=True)
+class Record:
+    """One item of the other system. `id` must stay the same for as long as the item exists."""
+
+    id: str | int
+    title: str | None = None
+    text: str | None = None
+    url: str | None = None
+    updated_at: datetime | str | None = None
+    data: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """Everything before this is stored with `cursor`, which the next run finds in `self.cursor`."""
+
+    cursor: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Deleted:
+    id: str | int
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """The item exists but could not be read. What is stored of it stays."""
+
+    id: str | int
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Incomplete:
+    """The listing may have gaps, so absence from it proves nothing."""
+
+    reason: str
+
+
+SyncItem = Record | Checkpoint | Deleted | Skipped | Incomplete
+Listing = Iterable[SyncItem] | AsyncIterable[SyncItem] | Awaitable[Iterable[SyncItem]]
+
+
+class BaseIntegrationManager(ABC):
+    """Stores what the integrations of a type fetch. The host sets these three for each run."""
+
+    data_set_id: int
+    connection_id: int
+    store: Callable[[Listing], None]
+
+    @abstractmethod
+    def sync(self, integration: Any) -> None:
+        """Fetch from the integration, and hand the items to `self.store`."""

@@ -1,0 +1,1 @@
+"""Shipped integrations. The registry scans every module and package here."""
