@@ -3,6 +3,8 @@ from hypothesis import settings
 
 from tests.servers.scripted import scripted_server
 
+pytest_plugins = ["tests.servers.mediawiki"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
