@@ -1,15 +1,18 @@
 """A real MediaWiki on SQLite and PHP's own web server, filled with generated pages."""
 
 import os
+import sqlite3
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import parse_qsl
 from xml.sax.saxutils import escape
 
 import httpx
 import pytest
 
-from tests.servers.processes import answers, free_port, missing, require, running
+from tests.servers.processes import answers, free_port, missing, require, running, wait_until
+from tests.servers.scripted import Reply
 
 HOME = Path(os.environ.get("TESTS_MEDIAWIKI_HOME", "/usr/share/mediawiki"))
 BOT_PASSWORD = "0123456789abcdefghijklmnopqrstuv"
@@ -154,6 +157,23 @@ class Wiki:
     def protect(self, title):
         self.write("protect", title=title, protections="edit=sysop")
 
+    def end_sessions(self):
+        with closing(sqlite3.connect(self.folder / "db" / "wikicache.sqlite")) as cache, cache:
+            cache.execute("delete from objectcache where keyname like '%MWSession%'")
+        self.client.cookies.clear()
+        self.log_in()
+
+    def now(self):
+        return self.api(action="query", curtimestamp=1)["curtimestamp"]
+
+    def let_a_second_pass(self):
+        """The wiki's timestamps are whole seconds."""
+        before = self.now()
+        wait_until(lambda: self.now() > before)
+
+    def settings(self, **others):
+        return {"url": self.url, "username": self.username, "password": self.bot_password} | others
+
     def run_jobs(self):
         self.maintain("runJobs", "--quiet")
 
@@ -213,3 +233,46 @@ def wiki(tmp_path_factory):
     """300 pages in the main namespace. A test that changes them must put them back."""
     with running_wiki(tmp_path_factory.mktemp("wiki"), FEATURED | harbour_logs(292)) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def private_wiki(tmp_path_factory):
+    """A small wiki that only accounts may read, and that tests are free to change."""
+    settings = "$wgGroupPermissions['*']['read'] = $wgGroupPermissions['*']['edit'] = false;"
+    with running_wiki(tmp_path_factory.mktemp("private-wiki"), FEATURED, settings) as server:
+        yield server
+
+
+@pytest.fixture
+def wiki_relay(upstream, private_wiki):
+    """Passes API requests on to `private_wiki`, unless `intercept(parameters, pass_on)` replies.
+
+    `asked` holds the parameters of each request.
+    """
+
+    def answer(seen):
+        parameters = seen.query | dict(parse_qsl(seen.body.decode()))
+        upstream.asked.append(parameters)
+
+        def pass_on():
+            reply = httpx.request(
+                seen.method,
+                f"{private_wiki.url}/api.php",
+                params=seen.query,
+                content=seen.body,
+                headers={name: seen.headers.get(name, "") for name in ("cookie", "content-type")},
+                trust_env=False,
+                verify=False,  # There is no TLS here, and loading authorities is slow.
+                timeout=60,
+            )
+            kept = ("set-cookie", "mediawiki-api-error")
+            headers = {name: reply.headers[name] for name in kept if name in reply.headers}
+            return Reply(reply.json(), reply.status_code, headers)
+
+        return upstream.intercept(parameters, pass_on) or pass_on()
+
+    upstream.asked = []
+    upstream.intercept = lambda parameters, pass_on: None
+    upstream.routes["/api.php"] = answer
+    upstream.settings = private_wiki.settings(url=upstream.url)
+    return upstream
