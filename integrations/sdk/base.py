@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .sync import BaseIntegrationManager
 
 
-class BaseIntegration(ABC):  # noqa: B024 - a type adds the abstract methods
+class BaseIntegration(ABC):
     """One instance serves many calls at once, on several threads. A sync gets its own."""
 
     INTEGRATION_TYPE_NAME: ClassVar[str] = "Basic integration"
@@ -58,7 +58,7 @@ class BaseIntegration(ABC):  # noqa: B024 - a type adds the abstract methods
 
     @cached_property
     def http(self) -> httpx.Client:
-        """Raises `httpx.HTTPStatusError` on 4xx and 5xx. Paths are relative to the first address."""
+        """Raises `httpx.HTTPStatusError` on 4xx and 5xx. A path is joined to the address."""
         return self._host_clients.http
 
     @cached_property

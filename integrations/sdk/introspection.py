@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, cast, get_type_hints
 
 import docstring_parser
 from pydantic import ConfigDict, Field, TypeAdapter
@@ -125,7 +125,7 @@ def _arguments_adapter(
             annotation = Annotated[annotation, Field(default=parameter.default)]
         fields[parameter.name] = annotation
     # Not a model, where an argument called "json" or "schema" would hide a method.
-    arguments: Any = TypedDict("Arguments", fields)  # type: ignore[misc]
+    arguments = cast(Any, TypedDict)("Arguments", fields)
     takes_more = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
     arguments.__pydantic_config__ = ConfigDict(extra="allow" if takes_more else "forbid")
     return TypeAdapter(arguments)

@@ -1,0 +1,101 @@
+from django.contrib.auth.models import Group, User
+from django.db import models
+from django.db.models import Q
+
+
+class DataSet(models.Model):
+    name = models.CharField(max_length=100)
+    slug = models.SlugField(unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Role(models.TextChoices):
+    """Each role can do all that the ones before it can."""
+
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+    ADMIN = "admin"
+
+    @property
+    def rank(self) -> int:
+        return list(Role).index(self)
+
+
+class Membership(models.Model):
+    data_set = models.ForeignKey(DataSet, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, null=True)
+    group = models.ForeignKey(Group, models.CASCADE, null=True)
+    role = models.CharField(max_length=10, choices=Role)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(user=None) ^ Q(group=None), name="membership_is_user_or_group"
+            ),
+            models.UniqueConstraint(fields=["data_set", "user"], name="one_role_per_user"),
+            models.UniqueConstraint(fields=["data_set", "group"], name="one_role_per_group"),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.user or self.group)
+
+
+class Agent(models.Model):
+    data_set = models.ForeignKey(DataSet, models.CASCADE, related_name="agents")
+    name = models.CharField(max_length=100)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Grant(models.Model):
+    """What an agent may use: a connection, a type or, naming neither, the whole data set."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="grants")
+    connection = models.ForeignKey("Connection", models.CASCADE, null=True)
+    integration_type = models.CharField(max_length=100, default="")
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(connection=None) | Q(integration_type=""), name="grant_has_one_target"
+            ),
+            models.UniqueConstraint(
+                fields=["agent", "connection"], name="one_grant_per_connection"
+            ),
+            models.UniqueConstraint(
+                fields=["agent", "integration_type"],
+                condition=Q(connection=None),
+                name="one_grant_per_type",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return str(self.connection or self.integration_type or "the whole data set")
+
+    @property
+    def covers_everything(self) -> bool:
+        return self.connection_id is None and not self.integration_type
+
+
+class ApiKey(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="api_keys")
+    agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="keys")
+    # The first characters, by which a person tells keys apart.
+    prefix = models.CharField(max_length=12)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(user=None) ^ Q(agent=None), name="key_is_users_or_agents"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.prefix}…"

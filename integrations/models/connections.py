@@ -1,0 +1,51 @@
+from django.db import models
+from django.db.models import Q
+
+from ..registry import Entry, registry
+from .access import DataSet
+
+
+class Connection(models.Model):
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        PAUSED = "paused"
+        # These two are never stored: they follow from the installed code and keys.
+        NEEDS_SETTINGS = "needs_settings", "Needs settings"
+        UNAVAILABLE = "unavailable"
+
+    data_set = models.ForeignKey(DataSet, models.CASCADE, related_name="connections")
+    integration = models.CharField(max_length=100)
+    name = models.CharField(max_length=100)
+    # Fixed for life, because agents know the connection's tools by it.
+    slug = models.SlugField()
+    status = models.CharField(max_length=20, choices=Status, default=Status.ACTIVE)
+    is_exclusive = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    encrypted_settings = models.TextField()
+    # Encrypted too: a cursor can be a link with a credential in it.
+    encrypted_cursor = models.TextField(default="")
+    ca_certificate = models.TextField(default="")
+    reach = models.CharField(max_length=10)
+
+    checked_at = models.DateTimeField(null=True)
+    check_kind = models.CharField(max_length=20, default="")  # empty if it passed
+    check_detail = models.TextField(default="")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["data_set", "slug"], name="connection_slug_is_unique"),
+            models.UniqueConstraint(
+                fields=["data_set", "integration"],
+                condition=Q(is_exclusive=True),
+                name="one_connection_if_exclusive",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def entry(self) -> Entry | None:
+        """None while the plug-in is missing."""
+        return registry().integrations.get(self.integration)

@@ -1,0 +1,191 @@
+"""The catalogue of integrations: shipped vendors, entry points and dotted paths in settings."""
+
+import inspect
+import pkgutil
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, partial
+from importlib.metadata import entry_points
+from typing import Any
+
+from django.conf import settings
+
+from . import vendors
+from .sdk import BaseIntegration, BaseIntegrationManager, RequiredFieldsModel
+from .sdk.base import settings_model
+from .sdk.fields import FieldSpec, Schema
+from .sdk.introspection import ToolSpec, tools_of, types_of
+from .sdk.settings import settings_fields, settings_schema
+
+ENTRY_POINT_GROUP = "tidegate.integrations"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A registered integration, read once."""
+
+    cls: type[BaseIntegration]
+    types: dict[str, type[BaseIntegration]]
+    tools: dict[str, ToolSpec]
+    fields: tuple[FieldSpec, ...]
+    config_schema: Schema
+    manager: type[BaseIntegrationManager] | None
+
+    @property
+    def id(self) -> str:
+        return self.cls.TYPE
+
+    @property
+    def name(self) -> str:
+        return self.cls.NAME
+
+    @property
+    def description(self) -> str:
+        return " ".join(inspect.cleandoc(self.cls.__doc__ or "").split("\n\n")[0].split())
+
+    @property
+    def type_id(self) -> str:
+        return next(iter(self.types))
+
+    @property
+    def type_name(self) -> str:
+        return self.cls.INTEGRATION_TYPE_NAME
+
+    @property
+    def syncs(self) -> bool:
+        return self.manager is not None
+
+
+@dataclass
+class Registry:
+    integrations: dict[str, Entry] = field(default_factory=dict)
+    types: dict[str, type[BaseIntegration]] = field(default_factory=dict)
+    # Why each plug-in that could not be imported is missing. The others still work.
+    unavailable: dict[str, str] = field(default_factory=dict)
+    # Wrong declarations, which fail the system check.
+    faults: list[str] = field(default_factory=list)
+
+    def find_type(self, spelling: str) -> str | None:
+        """The id of a type, however its case and separators were typed."""
+        if spelling in self.types:
+            return spelling
+        return next((id for id in self.types if _folded(id) == _folded(spelling)), None)
+
+    def by_type_name(self) -> dict[str, list[Entry]]:
+        groups: dict[str, list[Entry]] = {}
+        for entry in sorted(self.integrations.values(), key=lambda e: (e.type_name, e.name)):
+            groups.setdefault(entry.type_name, []).append(entry)
+        return groups
+
+
+@cache
+def registry() -> Registry:
+    built = Registry()
+    classes = list(dict.fromkeys(_discover(built)))
+    integrations = [cls for cls in classes if issubclass(cls, BaseIntegration)]
+    managers = [cls for cls in classes if issubclass(cls, BaseIntegrationManager)]
+    declared = [cls.INTEGRATION_MANAGER for cls in integrations]
+    for cls in integrations:
+        try:
+            _add(built, _read(cls, _manager_for(cls, managers, declared)))
+        except Exception as error:
+            built.faults.append(f"{_path(cls)}: {error}")
+    return built
+
+
+def _sources() -> Iterator[tuple[str, Callable[[], Any]]]:
+    for module in pkgutil.iter_modules(vendors.__path__, f"{vendors.__name__}."):
+        yield module.name, partial(pkgutil.resolve_name, module.name)
+    for point in entry_points(group=ENTRY_POINT_GROUP):
+        yield point.value, point.load
+    for path in [*settings.CATALOG_INTEGRATION_PLUGINS, *settings.CATALOG_INTEGRATION_MANAGERS]:
+        yield path, partial(pkgutil.resolve_name, path)
+
+
+def _discover(built: Registry) -> Iterator[type]:
+    for name, load in _sources():
+        try:
+            found = load()
+        except Exception as error:
+            built.unavailable[name] = f"{type(error).__name__}: {error}"
+            continue
+        if inspect.ismodule(found):
+            package = found.__name__.partition(".")[0]
+            yield from (
+                cls
+                for cls in vars(found).values()
+                if _is_registrable(cls)
+                and cls.__module__.partition(".")[0] == package
+                and not cls.__module__.startswith("integrations.sdk")
+                and (issubclass(cls, BaseIntegrationManager) or "TYPE" in vars(cls))
+            )
+        elif _is_registrable(found):
+            yield found
+        else:
+            built.faults.append(f"{name}: it is not an integration, a manager or a module")
+
+
+def _is_registrable(value: Any) -> bool:
+    return inspect.isclass(value) and issubclass(value, BaseIntegration | BaseIntegrationManager)
+
+
+def _read(cls: type[BaseIntegration], manager: type[BaseIntegrationManager] | None) -> Entry:
+    if not re.fullmatch(r"[\w.-]{1,100}", str(getattr(cls, "TYPE", "") or "")):
+        raise TypeError("TYPE must be 1 to 100 letters, digits, dots, dashes or underscores")
+    if not isinstance(getattr(cls, "NAME", None), str):
+        raise TypeError("NAME must be set")
+    if inspect.isabstract(cls):
+        raise TypeError(f"it does not implement {', '.join(sorted(cls.__abstractmethods__))}")
+    model = settings_model(cls)
+    if not (inspect.isclass(model) and issubclass(model, RequiredFieldsModel)):
+        raise TypeError("CONFIGURATION_ARGS must be a subclass of RequiredFieldsModel, or None")
+    if cls.__init__ is not object.__init__:
+        try:
+            inspect.signature(cls.__init__).bind(None)
+        except TypeError:
+            raise TypeError("__init__ must take no arguments") from None
+    fields, schema = settings_fields(model), settings_schema(model)
+    return Entry(cls, types_of(cls), tools_of(cls), fields, schema, manager)
+
+
+def _manager_for(
+    cls: type[BaseIntegration], registered: list[type[BaseIntegrationManager]], declared: list[Any]
+) -> type[BaseIntegrationManager] | None:
+    base = cls.INTEGRATION_MANAGER
+    if base is None:
+        return None
+    if not (inspect.isclass(base) and issubclass(base, BaseIntegrationManager)):
+        raise TypeError("INTEGRATION_MANAGER must be a subclass of BaseIntegrationManager")
+    # A manager that another type declares serves that type, even if it extends this one's.
+    candidates = [
+        manager
+        for manager in {base, *registered}
+        if next((parent for parent in manager.__mro__ if parent in declared), None) is base
+        and not inspect.isabstract(manager)
+    ]
+    deepest = [m for m in candidates if not any(o != m and issubclass(o, m) for o in candidates)]
+    if len(deepest) != 1:
+        names = ", ".join(sorted(map(_path, deepest))) or "none"
+        raise TypeError(f"exactly one subclass of {base.__name__} must be registered, not {names}")
+    return deepest[0]
+
+
+def _add(built: Registry, entry: Entry) -> None:
+    if other := built.integrations.get(entry.id):
+        raise TypeError(f"TYPE {entry.id!r} is already taken by {_path(other.cls)}")
+    for type_id, declaration in entry.types.items():
+        if not re.fullmatch(r"[\w.-]{1,100}", type_id):
+            raise TypeError(f"the type id {type_id!r} cannot be part of an address")
+        if (owner := built.types.get(type_id, declaration)) is not declaration:
+            raise TypeError(f"the type id {type_id!r} is already taken by {_path(owner)}")
+    built.integrations[entry.id] = entry
+    built.types.update(entry.types)
+
+
+def _folded(type_id: str) -> str:
+    return re.sub("[ _]", "-", type_id.strip().lower())
+
+
+def _path(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__qualname__}"

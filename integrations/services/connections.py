@@ -1,0 +1,151 @@
+"""Adding, changing and describing connections."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import OuterRef, QuerySet, Subquery
+
+from ..models import Connection, Role, Run
+from ..sdk import IntegrationError
+from . import configured, drafts, revision, runs, vault
+from .access import Access, find
+from .boundary import one_line
+from .configured import Configured, row_of, saved_values
+from .merging import secret_paths, without_secrets
+from .names import MAX_NAME_LENGTH, clean_name, free_slug
+from .refusals import Conflict
+
+
+@dataclass(frozen=True)
+class Description:
+    """What may be shown of a connection."""
+
+    connection: Connection
+    status: Connection.Status
+    problem: str
+    config: dict[str, Any]
+    saved_secrets: list[str]
+    last_run: Run | None
+
+
+def listed(access: Access) -> QuerySet[Connection]:
+    access.require(Role.VIEWER)
+    return access.connections()
+
+
+def describe(connections: list[Connection]) -> list[Description]:
+    newest = Run.objects.filter(connection=OuterRef("pk")).order_by("-pk").values("pk")[:1]
+    rows = Connection.objects.filter(pk__in=[connection.pk for connection in connections])
+    last_runs = Run.objects.filter(pk__in=rows.values_list(Subquery(newest)))
+    by_connection = {run.connection_id: run for run in last_runs}
+    return [_describe(connection, by_connection.get(connection.pk)) for connection in connections]
+
+
+def _describe(connection: Connection, last_run: Run | None) -> Description:
+    status, problem, entry = Connection.Status(connection.status), "", connection.entry
+    try:
+        values = configured.load(connection).values
+    except IntegrationError as error:
+        status = Connection.Status.NEEDS_SETTINGS if entry else Connection.Status.UNAVAILABLE
+        problem, values = error.message, saved_values(connection)
+    fields = entry.fields if entry else ()
+    secrets = [".".join(path) for path, _ in secret_paths(fields, values)]
+    shown = without_secrets(fields, values)
+    return Description(connection, status, problem, shown, secrets, last_run)
+
+
+def create(
+    access: Access,
+    integration: str,
+    config: Mapping[str, Any],
+    *,
+    name: str = "",
+    ca_certificate: str = "",
+) -> Connection:
+    draft = drafts.for_new(access, integration, config, ca_certificate)
+    name, siblings = _name(name, draft), access.data_set.connections
+    is_exclusive = not draft.entry.cls.ALLOWS_MULTIPLE_INSTANCES
+    with transaction.atomic():
+        revision.bump()  # Takes the lock that makes others wait to choose a slug.
+        if is_exclusive and siblings.filter(integration=integration).exists():
+            raise Conflict(f"A data set can have only one {draft.entry.name} connection.")
+        slug = free_slug(name, siblings.all(), length=20, fallback=integration)
+        connection = siblings.create(
+            integration=integration, name=name, slug=slug, is_exclusive=is_exclusive
+        )
+        # Only now is there a row to bind the ciphertext to.
+        _apply(connection, draft)
+    return connection
+
+
+def update(
+    access: Access,
+    connection: Connection,
+    *,
+    config: Mapping[str, Any] | None = None,
+    name: str | None = None,
+    ca_certificate: str | None = None,
+    paused: bool | None = None,
+) -> Connection:
+    """Change what is given. A blank name goes back to the integration's own label."""
+    access.require(Role.ADMIN)
+    draft = None
+    if config is not None or ca_certificate is not None or (name is not None and not name.strip()):
+        # Outside the transaction: this looks names up and runs the author's code.
+        draft = drafts.for_edit(access, connection, config or {}, ca_certificate)
+    if name is not None:
+        name = _name(name, draft) if draft else clean_name(name)
+    with transaction.atomic():
+        revision.bump()
+        current = find(Connection.objects.select_for_update(no_key=True), connection.pk)
+        if draft and current.encrypted_settings != connection.encrypted_settings:
+            raise Conflict("The settings were changed a moment ago. Try again.")
+        current.name = name or current.name
+        if paused is not None:
+            current.status = Connection.Status.PAUSED if paused else Connection.Status.ACTIVE
+        if paused:
+            runs.cancel_active(current, "The connection was paused.")
+        current.save()
+        if draft:
+            _apply(current, draft)
+    return current
+
+
+def delete(access: Access, connection: Connection) -> None:
+    access.require(Role.ADMIN)
+    with transaction.atomic():
+        revision.bump()
+        # First, so that a worker cannot add rows while they are being removed.
+        runs.cancel_active(connection, "The connection was deleted.")
+        connection.delete()
+
+
+def _apply(connection: Connection, draft: Configured) -> None:
+    before = (saved_values(connection), connection.ca_certificate, connection.reach)
+    if connection.encrypted_settings and before == (
+        draft.values,
+        draft.ca_certificate,
+        draft.reach,
+    ):
+        return
+    connection.encrypted_settings = vault.encrypt(draft.values, row_of(connection, "settings"))
+    connection.ca_certificate, connection.reach = draft.ca_certificate, draft.reach
+    # Other settings can list other things, so nothing learnt with the old ones still holds.
+    runs.cancel_active(connection, "The connection's settings changed.")
+    connection.encrypted_cursor, connection.checked_at = "", None
+    connection.check_kind = connection.check_detail = ""
+    connection.save()
+    if draft.entry.syncs and connection.status == Connection.Status.ACTIVE:
+        runs.queue(connection, full=True)
+
+
+def _name(typed: str, draft: Configured) -> str:
+    if typed.strip():
+        return clean_name(typed)
+    try:
+        label = one_line(draft.build().instance_name() or "", draft.scrubber)
+    except Exception:
+        label = ""  # Testing the connection reports what is wrong.
+    return (label or draft.entry.name)[:MAX_NAME_LENGTH]

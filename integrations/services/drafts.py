@@ -1,0 +1,109 @@
+"""Checking submitted settings. Saving and testing both start here, so both obey the same rules."""
+
+import socket
+import ssl
+from collections.abc import Mapping
+from typing import Any
+
+from django.conf import settings
+
+from ..models import Connection, Role
+from ..registry import Entry, registry
+from ..sdk import IntegrationError
+from ..sdk.addresses import AddressRule, Origin, Reach, is_public
+from ..sdk.clients import tls_context
+from ..sdk.settings import addresses_in, plain_values
+from .access import Access
+from .configured import Configured, saved_values, validate
+from .merging import merge, secret_paths, sets_or_clears, without_secrets
+from .refusals import Conflict, Invalid
+
+Addresses = dict[str, list[str]]
+
+
+def for_new(
+    access: Access, integration: str, config: Mapping[str, Any], ca_certificate: str = ""
+) -> Configured:
+    access.require(Role.ADMIN)
+    entry = registry().integrations.get(integration)
+    if entry is None:
+        known = ", ".join(sorted(registry().integrations))
+        raise Invalid.field("integration", f"There is no such integration. Choose from: {known}.")
+    model = validate(entry, merge(entry.fields, {}, config))
+    reach = _reach(access, addresses_in(entry.fields, plain_values(model)))
+    return Configured(entry, model, reach, _certificate(ca_certificate))
+
+
+def for_edit(
+    access: Access,
+    connection: Connection,
+    config: Mapping[str, Any],
+    ca_certificate: str | None = None,
+) -> Configured:
+    access.require(Role.ADMIN)
+    entry = connection.entry
+    if entry is None:
+        raise Conflict(f"The integration {connection.integration!r} is not available.")
+    saved = saved_values(connection)
+    model = validate(entry, merge(entry.fields, saved, config))
+    before = addresses_in(entry.fields, saved)
+    after = addresses_in(entry.fields, plain_values(model))
+    if _origins(before) != _origins(after):
+        _require_secrets_again(entry, saved, config)
+        # This also drops the hidden secrets, such as tokens, that nobody can type again.
+        model = validate(entry, merge(entry.fields, without_secrets(entry.fields, saved), config))
+    keeps_reach = before == after and not access.caller.is_superuser
+    reach = Reach(connection.reach) if keeps_reach else _reach(access, after)
+    ca = connection.ca_certificate if ca_certificate is None else _certificate(ca_certificate)
+    return Configured(entry, model, reach, ca)
+
+
+def _origins(addresses: Addresses) -> dict[str, set[Origin]]:
+    return {path: set(map(Origin.of, found)) for path, found in addresses.items()}
+
+
+def _require_secrets_again(
+    entry: Entry, saved: Mapping[str, Any], config: Mapping[str, Any]
+) -> None:
+    errors = {
+        ".".join(("config", *path)): ["The address changed, so enter this again or clear it."]
+        for path, field in secret_paths(entry.fields, saved)
+        if not field.hidden and not sets_or_clears(config, path)
+    }
+    if errors:
+        raise Invalid.fields(errors)
+
+
+def _reach(access: Access, addresses: Addresses) -> Reach:
+    allowed = Reach.PRIVATE if access.caller.is_superuser else Reach.LISTED
+    all_public = bool(addresses)
+    for path, found in addresses.items():
+        for host in {Origin.of(address).host for address in found}:
+            ips = _look_up(host)
+            try:
+                for ip in ips:
+                    AddressRule(allowed, listed=settings.ALLOWED_NETWORKS).check(host, ip)
+            except IntegrationError as error:
+                raise Invalid.field(f"config.{path}", error.message) from None
+            all_public = all_public and bool(ips) and all(map(is_public, ips))
+    return Reach.PUBLIC if all_public else allowed
+
+
+def _look_up(host: str) -> list[str]:
+    try:
+        return [str(info[4][0]) for info in socket.getaddrinfo(host, None)]
+    except OSError:
+        return []  # It may exist later, and the clients check again on connecting.
+
+
+def _certificate(pem: str) -> str:
+    pem = pem.strip().removeprefix("\ufeff")
+    if "PRIVATE KEY" in pem:
+        raise Invalid.field("ca_certificate", "Paste the certificate only, not its private key.")
+    try:
+        tls_context(pem)
+    except (ssl.SSLError, TypeError, ValueError):
+        raise Invalid.field(
+            "ca_certificate", "Paste a certificate that starts with -----BEGIN CERTIFICATE-----."
+        ) from None
+    return pem

@@ -1,0 +1,53 @@
+"""The one event loop of a process, and the ways between it and blocking code.
+
+Pooled async clients belong to a loop, so all async work runs on this one: the web server's where
+there is one, otherwise a thread's.
+"""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from django.db import Error, connection
+
+Result = TypeVar("Result")
+
+_loop: asyncio.AbstractEventLoop | None = None
+_lock = threading.Lock()
+_database_threads = ThreadPoolExecutor(4, "database")
+
+
+def adopt_running_loop() -> None:
+    global _loop
+    _loop = asyncio.get_running_loop()
+
+
+def submit(work: Coroutine[Any, Any, Result]) -> Future[Result]:
+    global _loop
+    with _lock:
+        if _loop is None or _loop.is_closed():
+            _loop = asyncio.new_event_loop()
+            threading.Thread(target=_loop.run_forever, name="loop", daemon=True).start()
+    return asyncio.run_coroutine_threadsafe(work, _loop)
+
+
+def run(work: Coroutine[Any, Any, Result]) -> Result:
+    """From blocking code: wait for async work."""
+    return submit(work).result()
+
+
+async def in_database(work: Callable[..., Result], *arguments: Any) -> Result:
+    """From the loop: wait for work that uses the database."""
+    return await asyncio.get_running_loop().run_in_executor(
+        _database_threads, _reconnecting, work, *arguments
+    )
+
+
+def _reconnecting(work: Callable[..., Result], *arguments: Any) -> Result:
+    try:
+        return work(*arguments)
+    except Error:
+        connection.close()  # So that this thread recovers once the database is back.
+        raise

@@ -1,0 +1,27 @@
+"""Names that people type, and the fixed slugs made from them."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.text import slugify
+
+from .plain import storable
+from .refusals import Invalid
+
+MAX_NAME_LENGTH = 100
+
+
+def clean_name(typed: str) -> str:
+    name = " ".join(storable(typed).split())
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise Invalid.field("name", f"Give a name of 1 to {MAX_NAME_LENGTH} characters.")
+    return name
+
+
+def free_slug(name: str, siblings: QuerySet[Any], *, length: int, fallback: str) -> str:
+    # No underscore, which separates a connection's slug from its tool's name.
+    words = name.replace("_", " ").replace(".", " ")
+    stem = (slugify(words) or slugify(fallback.replace("_", " ")) or "x")[:length].strip("-")
+    taken = set(siblings.filter(slug__startswith=stem).values_list("slug", flat=True))
+    candidates = (f"{stem}-{n}" if n > 1 else stem for n in range(1, len(taken) + 2))
+    return next(slug for slug in candidates if slug not in taken)

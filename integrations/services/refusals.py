@@ -1,0 +1,44 @@
+"""How a service says no. Each surface shows these in its own way."""
+
+from collections.abc import Mapping
+
+
+class Refusal(Exception):
+    status = 400
+
+    def __init__(self, detail: str, errors: Mapping[str, list[str]] | None = None) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        # Messages by the dotted path of the field that they are about.
+        self.errors = dict(errors or {})
+
+
+class Invalid(Refusal):
+    @classmethod
+    def fields(cls, errors: Mapping[str, list[str]]) -> "Invalid":
+        parts = (f"{path}: {' '.join(messages)}" for path, messages in errors.items())
+        return cls(" ".join(parts), errors)
+
+    @classmethod
+    def field(cls, path: str, message: str) -> "Invalid":
+        return cls.fields({path: [message]})
+
+
+class Unauthenticated(Refusal):
+    status = 401
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class NotFound(Refusal):
+    status = 404
+
+
+class Conflict(Refusal):
+    status = 409
+
+
+class TooLarge(Refusal):
+    status = 413

@@ -1,0 +1,80 @@
+"""A worker's hold on a run. Every commit proves it, so a worker that lost it can change nothing."""
+
+import logging
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, Self
+
+from django.db import Error, connection, transaction
+from django.db.models import F
+from django.utils import timezone
+
+from ...models import Run
+
+logger = logging.getLogger(__name__)
+
+DURATION = timedelta(seconds=45)
+
+
+class Interrupted(BaseException):
+    """The run must stop now. Not an Exception, so that a manager's `except` lets it pass."""
+
+
+class Lease:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._row = Run.objects.filter(pk=run.pk, lease=run.lease)
+
+    @classmethod
+    def take_next(cls) -> Self | None:
+        queued = Run.objects.filter(status=Run.Status.QUEUED)
+        while pk := queued.order_by("pk").values_list("pk", flat=True).first():
+            now, token = timezone.now(), uuid.uuid4().hex
+            queued.filter(pk=pk).update(
+                status=Run.Status.RUNNING,
+                lease=token,
+                lease_expires_at=now + DURATION,
+                started_at=now,
+                attempts=F("attempts") + 1,
+            )
+            if run := Run.objects.select_related("connection").filter(pk=pk, lease=token).first():
+                return cls(run)
+        return None
+
+    @contextmanager
+    def committing(self) -> Iterator[None]:
+        """A transaction that also stores the run's counts."""
+        with transaction.atomic():
+            if not self._renew():
+                raise Interrupted
+            yield
+            names = ("added", "changed", "unchanged", "deleted", "skipped", "held", "skipped_items")
+            self._row.update(**{name: getattr(self.run, name) for name in names})
+
+    def release(self, status: Run.Status, **values: Any) -> None:
+        self._row.update(status=status, lease="", **values)
+
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        """Renew from a thread, because a source may be silent for longer than the lease."""
+        done = threading.Event()
+
+        def renew_until_done() -> None:
+            while not done.wait(DURATION.total_seconds() / 4):
+                try:
+                    self._renew()
+                except Error as error:
+                    logger.warning("Could not renew the lease of %s: %s", self.run, error)
+                connection.close()
+
+        threading.Thread(target=renew_until_done, name="lease", daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+    def _renew(self) -> bool:
+        return bool(self._row.update(lease_expires_at=timezone.now() + DURATION))

@@ -1,0 +1,41 @@
+"""Celery tasks. Each only looks for work in the database, so a doubled message does no harm."""
+
+import threading
+from typing import Any
+
+from celery import shared_task
+from celery.signals import worker_ready, worker_shutting_down
+
+from .services import broker, runs
+from .services.sync import engine, store
+
+# Fewer than the worker has threads, so that long syncs never hold up the short tasks.
+SYNCS_AT_ONCE = 4
+
+_sync_slots = threading.Semaphore(SYNCS_AT_ONCE)
+
+
+@shared_task(name=runs.SYNC_TASK)
+def sync() -> None:
+    # With no slot free, the run is taken by the next sync that ends.
+    if _sync_slots.acquire(blocking=False):
+        try:
+            engine.work_through_queue()
+        finally:
+            _sync_slots.release()
+
+
+@shared_task(name="integrations.sweep")
+def sweep() -> None:
+    broker.note_worker_is_alive()
+    runs.recover()
+
+
+@worker_ready.connect
+def _catch_up(**_: Any) -> None:
+    sweep.delay()
+
+
+@worker_shutting_down.connect
+def _hand_runs_back(**_: Any) -> None:
+    store.stopping.set()
