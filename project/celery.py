@@ -1,11 +1,51 @@
-from celery import Celery
+from typing import Any
 
-app = Celery("tidegate")
+from celery import Celery
+from celery.signals import task_postrun
+from django.db import connections
+
+from . import embedded_broker
+
+# Celery's Django fix-up would put the working folder first on the import path.
+app = Celery("tidegate", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.update(
     imports=["integrations.tasks"],
-    beat_schedule={"sweep": {"task": "integrations.sweep", "schedule": 15}},
+    beat_schedule={
+        "sweep": {"task": "integrations.sweep", "schedule": 15},
+        "prune-broker": {"task": "project.prune_broker", "schedule": 300},
+    },
+    # In memory: the intervals are short, so a restart has nothing to remember.
+    beat_scheduler="celery.beat:Scheduler",
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    task_acks_late=True,
     task_ignore_result=True,
-    worker_hijack_root_logger=False,
+    worker_concurrency=8,
+    worker_enable_remote_control=False,
+    worker_pool="threads",
+    worker_prefetch_multiplier=1,
 )
 app.set_default()
+
+
+def _transport_defaults() -> dict[str, Any]:
+    # Requests publish too, and must not wait for a broker that is down.
+    options: dict[str, Any] = {"max_retries": 0}
+    if not embedded_broker.is_used():
+        options |= {"socket_connect_timeout": 1, "socket_timeout": 2}
+    return {"broker_transport_options": options}
+
+
+app.add_defaults(_transport_defaults)
+
+
+@app.task(name="project.prune_broker")
+def prune_broker() -> None:
+    embedded_broker.prune(app)
+
+
+@task_postrun.connect
+def _close_database(**_: Any) -> None:
+    # Each task connects anew, so none inherits a connection that a restart has broken.
+    connections.close_all()

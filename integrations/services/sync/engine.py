@@ -16,6 +16,8 @@ from .store import Store, stopping
 
 logger = logging.getLogger(__name__)
 
+_held: set[Lease] = set()
+
 
 def work_through_queue() -> None:
     while not stopping.is_set() and (lease := Lease.take_next()):
@@ -24,15 +26,28 @@ def work_through_queue() -> None:
 
 def execute(lease: Lease) -> None:
     run = lease.run
+    _held.add(lease)
     try:
         with lease.kept_alive():
             status, kind, detail = _attempt(lease)
     except Interrupted:
-        # If the run was cancelled or taken over, the lease is gone and this changes nothing.
-        lease.release(Run.Status.QUEUED, attempts=F("attempts") - 1)
+        _hand_back(lease)
         return
+    finally:
+        _held.discard(lease)
     lease.release(status, error_kind=kind, detail=detail, finished_at=timezone.now())
     logger.info("%s of %r ended as %s. %s", run, run.connection.name, status, detail)
+
+
+def hand_back_runs() -> None:
+    """Before the process ends: a run that waits for a silent source cannot do this itself."""
+    for lease in _held.copy():
+        _hand_back(lease)
+
+
+def _hand_back(lease: Lease) -> None:
+    # If the run was cancelled or taken over, the lease is gone and this changes nothing.
+    lease.release(Run.Status.QUEUED, attempts=F("attempts") - 1)
 
 
 def _attempt(lease: Lease) -> tuple[Run.Status, str, str]:

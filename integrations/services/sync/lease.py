@@ -29,8 +29,8 @@ class Lease:
         self._row = Run.objects.filter(pk=run.pk, lease=run.lease)
 
     @classmethod
-    def take_next(cls) -> Self | None:
-        queued = Run.objects.filter(status=Run.Status.QUEUED)
+    def take_next(cls, **only: Any) -> Self | None:
+        queued = Run.objects.filter(status=Run.Status.QUEUED, **only)
         while pk := queued.order_by("pk").values_list("pk", flat=True).first():
             now, token = timezone.now(), uuid.uuid4().hex
             queued.filter(pk=pk).update(

@@ -1,0 +1,52 @@
+"""Bringing the database up to date, and telling whether it is."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import Error, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from .locks import file_lock
+
+_ADVISORY_LOCK = int.from_bytes(b"tidegate")
+
+
+def migrate() -> None:
+    with _exclusively():
+        if _is_behind():
+            call_command("migrate", interactive=False, verbosity=0)
+
+
+def problem() -> str | None:
+    """Why the database cannot be used yet, and what to do about it."""
+    try:
+        connection.close()
+        if not _is_behind():
+            return None
+    except Error as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        return f"The database cannot be used: {cause}. Check it, and TIDEGATE_DATABASE_URL."
+    return (
+        "The database is not set up for this version yet. Run `tidegate serve` first, with the "
+        f"same TIDEGATE_ variables. The data folder is {settings.DATA_DIR}."
+    )
+
+
+def _is_behind() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+@contextmanager
+def _exclusively() -> Iterator[None]:
+    """Of several processes that start together, one migrates and the others wait."""
+    with file_lock("database"):
+        if connection.vendor == "postgresql":
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
+        try:
+            yield
+        finally:
+            connection.close()  # This also frees the advisory lock.
