@@ -1,6 +1,13 @@
+from typing import Any
+
 from a2wsgi import WSGIMiddleware
 
-from .wsgi import application as django_application
+from . import wsgi
 
-# Django runs on a pool of threads, which keeps their database connections open between requests.
-application = WSGIMiddleware(django_application, workers=16)
+# Importable only now that Django is set up.
+from integrations.api.front import Front  # isort: skip
+
+_django: Any = wsgi.application
+
+# Django runs on a pool of threads, which keep their database connections between requests.
+application = Front(WSGIMiddleware(_django, workers=16))

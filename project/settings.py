@@ -27,7 +27,8 @@ _SQLITE_URL = f"sqlite:///{quote(str(DATA_DIR))}/tidegate.sqlite3"
 DATABASES = {"default": env.read("DATABASE_URL", env.database, _SQLITE_URL)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-CELERY_BROKER_URL = env.read("BROKER_URL", str, f"sqla+sqlite:///{DATA_DIR}/broker.sqlite3")
+_EMBEDDED_BROKER_URL = f"sqla+sqlite:///{DATA_DIR}/broker.sqlite3"
+CELERY_BROKER_URL = env.read("BROKER_URL", env.broker, _EMBEDDED_BROKER_URL)
 
 DEBUG = False
 ROOT_URLCONF = "project.urls"
@@ -42,6 +43,7 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _PUBLIC.scheme == "https"
 # Cookies ignore the port, so the usual names would clash with other local Django sites.
 SESSION_COOKIE_NAME = "tidegate_session"
 CSRF_COOKIE_NAME = "tidegate_csrf"
+CSRF_FAILURE_VIEW = "integrations.web.views.errors.csrf_failure"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
 
 LOGIN_URL = "/login/"
@@ -97,6 +99,28 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 # Served from where they are installed, so that no collectstatic step is needed.
 WHITENOISE_USE_FINDERS = True
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["integrations.api.drf.KeyAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": [],  # The services check roles and grants.
+    "DEFAULT_PARSER_CLASSES": ["integrations.api.drf.ObjectParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "integrations.api.drf.AlwaysJson",
+    "DEFAULT_PAGINATION_CLASS": "integrations.api.drf.NewestFirst",
+    "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "integrations.api.drf.handle_exception",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Tidegate",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": r"/api/v1(/data-sets/\{slug\}(?=/.))?",
+    "SERVE_AUTHENTICATION": [],
+    "SERVE_INCLUDE_SCHEMA": False,
+    "POSTPROCESSING_HOOKS": ["integrations.api.schema.add_problems"],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+}
 
 LOGGING = {
     "version": 1,

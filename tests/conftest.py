@@ -3,7 +3,13 @@ from hypothesis import settings
 
 from tests.servers.scripted import scripted_server
 
-pytest_plugins = ["tests.servers.mediawiki", "tests.servers.tidegate"]
+pytest_plugins = [
+    "tests.host",
+    "tests.servers.mediawiki",
+    "tests.servers.postgres",
+    "tests.servers.redis",
+    "tests.servers.tidegate",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,1 +1,49 @@
-urlpatterns = []
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import include, path, re_path
+from django.views.decorators.csrf import csrf_exempt
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import SimpleRouter
+
+from ..services.refusals import NotFound
+from . import agents, calls, catalogue, connections, data_sets, problems, sync, tools
+from . import schema as _schema  # noqa: F401 - importing registers its extension
+
+top = SimpleRouter()
+top.register("data-sets", data_sets.DataSets)
+
+inside = SimpleRouter()
+inside.register("members", data_sets.Members)
+inside.register("connections", connections.Connections)
+inside.register("runs", sync.Runs)
+inside.register("records", sync.Records)
+inside.register("agents", agents.Agents)
+inside.register("calls", calls.Calls)
+
+data_set_routes: list[Any] = [
+    *inside.urls,
+    path("resolve/<str:type>/", tools.Resolve.as_view()),
+    path("resolve/<str:type>/<str:tool>/", tools.CallByType.as_view()),
+    path("tools/", tools.Tools.as_view()),
+    path("tools/<str:name>/", tools.CallByName.as_view()),
+]
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    hint = "/api/v1/docs/ lists them" if request.path.endswith("/") else "each ends in a slash"
+    body = problems.problem(NotFound(f"There is no such route: {hint}."))
+    return JsonResponse(body, status=404, content_type=problems.CONTENT_TYPE)
+
+
+app_name = "api"
+urlpatterns = [
+    path("integrations/", catalogue.Integrations.as_view()),
+    path("integration-types/", catalogue.IntegrationTypes.as_view()),
+    *top.urls,
+    path("data-sets/<str:slug>/", include(data_set_routes)),
+    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    re_path("", no_such_route),
+]

@@ -36,7 +36,7 @@ class FieldSpec:
     secret: bool  # of a map: its values are, its keys are not
     address: bool
     needs_scheme: bool
-    choices: tuple[Any, ...]  # of a choice, or of a list's items
+    choices: tuple[Any, ...]  # of a choice, a list's items or a map's values
     item_kind: Kind | None  # of a list's items or a map's values
     children: tuple["FieldSpec", ...]
 
@@ -101,7 +101,7 @@ def _field(
         secret=secret,
         address=has_text and (is_url or lower.endswith(("url", "host", "endpoint"))),
         needs_scheme=has_text and (is_url or lower.endswith("url")),
-        choices=_choices(item if kind == "list" else schema),
+        choices=_choices(item if kind in ("list", "map") else schema),
         item_kind=_kind(item, {}, True) if kind in ("list", "map") else None,
         children=children,
     )

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import is_dataclass
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 from pydantic_core import InitErrorDetails, PydanticCustomError, to_jsonable_python
 
 from .addresses import Origin
@@ -58,16 +60,39 @@ def settings_schema(model: type[BaseModel]) -> Schema:
 def _declared_schema(model: type[BaseModel]) -> Schema:
     schema = model.model_json_schema()
     for name, field in model.model_fields.items():
-        if is_secret_name(name) and field.alias in schema.get("properties", {}):
-            schema["properties"][field.alias]["writeOnly"] = True
+        alias = _input_name(name, field)
+        if alias != name and is_secret_name(name):
+            schema["properties"][alias]["writeOnly"] = True
     return schema
 
 
 def plain_values(settings: BaseModel) -> dict[str, Any]:
     """The settings as JSON data, with secrets revealed."""
-    dumped = settings.model_dump(by_alias=True, round_trip=True, warnings=False)
-    values: dict[str, Any] = to_jsonable_python(dumped, fallback=lambda s: s.get_secret_value())
-    return values
+    # Not model_dump: an author's serializer or `exclude` would mask or drop what must be stored.
+    return {
+        _input_name(name, field): _revealed(getattr(settings, name))
+        for name, field in type(settings).model_fields.items()
+    }
+
+
+def _input_name(name: str, field: FieldInfo) -> str:
+    alias = field.validation_alias
+    first = alias.choices[0] if isinstance(alias, AliasChoices) else alias
+    return first if isinstance(first, str) else name
+
+
+def _revealed(value: Any) -> Any:
+    if hasattr(value, "get_secret_value"):
+        return _revealed(value.get_secret_value())
+    if isinstance(value, BaseModel):
+        return plain_values(value)
+    if is_dataclass(value):
+        return _revealed(vars(value))
+    if isinstance(value, Mapping):
+        return {str(to_jsonable_python(key)): _revealed(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_revealed(item) for item in value]
+    return to_jsonable_python(value)
 
 
 def secrets_in(fields: tuple[FieldSpec, ...], values: Mapping[str, Any]) -> list[str]:

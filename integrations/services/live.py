@@ -66,6 +66,11 @@ def retire_outdated() -> None:
             _retire(pk)
 
 
+async def close_all() -> None:
+    while _lives:
+        await _lives.popitem()[1].settings.clients.aclose()
+
+
 def _retire(pk: int) -> None:
     if live := _lives.pop(pk, None):
         loop.submit(_close_later(live.settings))

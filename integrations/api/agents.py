@@ -1,0 +1,109 @@
+"""Agents and their keys."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ..models import Agent, ApiKey
+from ..services import agents
+from ..services.access import find
+from .base import DataSetView, Input
+
+
+class KeySerializer(serializers.ModelSerializer[ApiKey]):
+    class Meta:
+        model = ApiKey
+        fields = ["id", "prefix", "created_at"]
+
+
+class NewKeySerializer(KeySerializer):
+    key = serializers.CharField(read_only=True, help_text="Shown only this once.")
+
+    class Meta(KeySerializer.Meta):
+        fields = [*KeySerializer.Meta.fields, "key"]
+
+
+class AgentSerializer(serializers.ModelSerializer[Agent]):
+    access = serializers.SerializerMethodField()
+    keys = KeySerializer(many=True)
+
+    class Meta:
+        model = Agent
+        fields = ["id", "name", "access", "keys", "created_at"]
+
+    def get_access(self, agent: Agent) -> str | None:
+        return "all" if any(grant.covers_everything for grant in agent.grants.all()) else None
+
+
+class NewAgentSerializer(AgentSerializer):
+    key = serializers.CharField(read_only=True, help_text="Shown only this once.")
+
+    class Meta(AgentSerializer.Meta):
+        fields = [*AgentSerializer.Meta.fields, "key"]
+
+
+class AgentInput(Input):
+    name = serializers.CharField()
+    access = serializers.ChoiceField(
+        ["all"], required=False, allow_null=True, help_text="Covers future connections too."
+    )
+
+
+class AgentChangeInput(AgentInput):
+    name = serializers.CharField(required=False)
+
+
+class Agents(DataSetView):
+    queryset = Agent.objects.none()
+    serializer_class = AgentSerializer
+
+    def rows(self) -> QuerySet[Agent]:
+        return agents.listed(self.access)
+
+    def list(self, request: Request, **_: Any) -> Response:
+        """List the agents."""
+        return self.page(self.rows())
+
+    @extend_schema(request=AgentInput, responses={201: NewAgentSerializer})
+    def create(self, request: Request, **_: Any) -> Response:
+        """Create an agent and its first key."""
+        given = self.body(AgentInput)
+        agent, key = agents.create(self.access, given["name"], grant_all=bool(given.get("access")))
+        return Response({**AgentSerializer(agent).data, "key": key}, 201)
+
+    def retrieve(self, request: Request, **_: Any) -> Response:
+        """Read an agent."""
+        return self.show(self.get_object())
+
+    @extend_schema(request=AgentChangeInput)
+    def partial_update(self, request: Request, **_: Any) -> Response:
+        """Rename an agent, or give or take its access to the whole data set."""
+        given = self.body(AgentChangeInput)
+        if "access" in given:
+            given["grant_all"] = bool(given.pop("access"))
+        agents.update(self.access, self.get_object(), **given)
+        return self.show(self.get_object())
+
+    def destroy(self, request: Request, **_: Any) -> Response:
+        """Delete an agent. Its keys stop working at once."""
+        agents.delete(self.access, self.get_object())
+        return Response(status=204)
+
+    @extend_schema(request=None, responses={201: NewKeySerializer})
+    @action(["POST"], detail=True)
+    def keys(self, request: Request, **_: Any) -> Response:
+        """Issue a further key."""
+        row, key = agents.issue_key(self.access, self.get_object())
+        return Response({**KeySerializer(row).data, "key": key}, 201)
+
+    @extend_schema(parameters=[OpenApiParameter("key_id", int, "path")])
+    @action(["DELETE"], detail=True, url_path="keys/(?P<key_id>[^/]+)")
+    def revoke_key(self, request: Request, key_id: str, **_: Any) -> Response:
+        """Revoke a key."""
+        agents.revoke_key(self.access, find(self.get_object().keys.all(), key_id))
+        return Response(status=204)

@@ -1,0 +1,71 @@
+"""What the views and their serializers share."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, cast
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from ..services import access
+from ..services.access import Access, Caller
+from ..services.validation import MAX_ERRORS
+
+
+class Input(serializers.Serializer[Any]):
+    """A request's body, in which a misspelt field is an error rather than silently lost."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if unknown := [name[:100] for name in data if name not in self.fields][:MAX_ERRORS]:
+            message = f"There is no such field. The fields are: {', '.join(self.fields) or 'none'}."
+            raise serializers.ValidationError({name: [message] for name in unknown})
+        return super().to_internal_value(data)
+
+
+class View(GenericViewSet[Any]):
+    lookup_url_kwarg = "id"
+
+    @property
+    def caller(self) -> Caller:
+        return cast(Caller, self.request.auth)
+
+    def body(self, shape: type[Input]) -> dict[str, Any]:
+        return _validated(shape(data=self.request.data))
+
+    def query(self, shape: type[serializers.Serializer[Any]]) -> dict[str, Any]:
+        given = {name: value for name, value in self.request.query_params.items() if value}
+        return _validated(shape(data=given))
+
+    def show(self, row: Any, status: int = 200) -> Response:
+        return Response(self.get_serializer(row).data, status)
+
+    def page(self, rows: QuerySet[Any], prepare: Callable[[Any], Any] = list) -> Response:
+        shown = prepare(self.paginate_queryset(rows))
+        return self.get_paginated_response(self.get_serializer(shown, many=True).data)
+
+
+@extend_schema(parameters=[OpenApiParameter("slug", str, "path", description="The data set.")])
+class DataSetView(View):
+    """A view under `data-sets/{slug}/`."""
+
+    @cached_property
+    def access(self) -> Access:
+        return access.enter(self.caller, self.kwargs["slug"])
+
+    def initial(self, *arguments: Any, **keywords: Any) -> None:
+        super().initial(*arguments, **keywords)
+        _ = self.access  # An outsider gets 404 before anything is said about their input.
+
+    def get_object(self) -> Any:
+        return access.find(self.rows(), self.kwargs["id"])
+
+    def rows(self) -> QuerySet[Any]:
+        raise NotImplementedError
+
+
+def _validated(serializer: serializers.Serializer[Any]) -> dict[str, Any]:
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)

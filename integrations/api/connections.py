@@ -1,0 +1,127 @@
+"""Connections: their settings, tests and syncs."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ..models import Connection
+from ..services import connections, drafts, runs, verification
+from .base import DataSetView, Input
+from .sync import RunSerializer
+
+
+class VerdictSerializer(serializers.Serializer[Any]):
+    ok = serializers.BooleanField()
+    detail = serializers.CharField()
+    kind = serializers.CharField(allow_null=True)
+
+
+class ConnectionSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField(source="connection.pk")
+    name = serializers.CharField(source="connection.name")
+    slug = serializers.CharField(source="connection.slug")
+    integration = serializers.CharField(source="connection.integration")
+    integration_type = serializers.CharField(source="connection.entry.type_id", allow_null=True)
+    status = serializers.ChoiceField(Connection.Status.choices)
+    problem = serializers.CharField(help_text="Why it cannot be used, if so.")
+    config = serializers.DictField(help_text="The settings, without secrets.")
+    saved_secrets = serializers.ListField(child=serializers.CharField())
+    ca_certificate = serializers.CharField(source="connection.ca_certificate")
+    last_run = RunSerializer(allow_null=True)
+    created_at = serializers.DateTimeField(source="connection.created_at")
+
+
+class SettingsInput(Input):
+    config = serializers.DictField(
+        required=False, help_text="Absent keeps a value, null clears it, blank keeps a secret."
+    )
+    ca_certificate = serializers.CharField(required=False, allow_blank=True)
+
+
+class DraftInput(SettingsInput):
+    integration = serializers.CharField()
+    config = serializers.DictField(default=dict)
+
+
+class NewConnectionInput(DraftInput):
+    name = serializers.CharField(required=False, allow_blank=True)
+
+
+class ConnectionChangeInput(SettingsInput):
+    name = serializers.CharField(required=False, allow_blank=True)
+    status = serializers.ChoiceField(Connection.Status.choices, required=False)
+
+    def to_internal_value(self, data: Any) -> Any:
+        # What GET returned can be sent back as it is.
+        read_only = ConnectionSerializer().fields.keys() - self.fields.keys()
+        return super().to_internal_value({k: v for k, v in data.items() if k not in read_only})
+
+
+class SyncInput(Input):
+    full = serializers.BooleanField(default=False)
+
+
+class Connections(DataSetView):
+    queryset = Connection.objects.none()
+    serializer_class = ConnectionSerializer
+
+    def rows(self) -> QuerySet[Connection]:
+        return connections.listed(self.access)
+
+    def show(self, row: Any, status: int = 200) -> Response:
+        return super().show(connections.describe([row])[0], status)
+
+    def list(self, request: Request, **_: Any) -> Response:
+        """List the connections."""
+        return self.page(self.rows(), connections.describe)
+
+    @extend_schema(request=NewConnectionInput)
+    def create(self, request: Request, **_: Any) -> Response:
+        """Add a connection, without testing it. A source queues its first run."""
+        given = self.body(NewConnectionInput)
+        return self.show(connections.create(self.access, **given), 201)
+
+    def retrieve(self, request: Request, **_: Any) -> Response:
+        """Read a connection."""
+        return self.show(self.get_object())
+
+    @extend_schema(request=ConnectionChangeInput)
+    def partial_update(self, request: Request, **_: Any) -> Response:
+        """Change settings or name, or set `status` to paused or active."""
+        connection, given = self.get_object(), self.body(ConnectionChangeInput)
+        paused = {"paused": True, "active": False}.get(given.pop("status", ""))
+        return self.show(connections.update(self.access, connection, paused=paused, **given))
+
+    def destroy(self, request: Request, **_: Any) -> Response:
+        """Delete a connection with its records and runs."""
+        connections.delete(self.access, self.get_object())
+        return Response(status=204)
+
+    @extend_schema(request=DraftInput, responses=VerdictSerializer, operation_id="verify_settings")
+    @action(["POST"], detail=False, url_path="verify")
+    def verify_settings(self, request: Request, **_: Any) -> Response:
+        """Test settings without saving them."""
+        draft = drafts.for_new(self.access, **self.body(DraftInput))
+        return Response(VerdictSerializer(verification.verify_draft(draft)).data)
+
+    @extend_schema(request=SettingsInput, responses=VerdictSerializer)
+    @action(["POST"], detail=True)
+    def verify(self, request: Request, **_: Any) -> Response:
+        """Test the saved settings or, given a change, what they would become."""
+        connection = self.get_object()
+        if change := self.body(SettingsInput):
+            draft = drafts.for_edit(self.access, connection, change.pop("config", {}), **change)
+            return Response(VerdictSerializer(verification.verify_draft(draft)).data)
+        return Response(VerdictSerializer(verification.verify(self.access, connection)).data)
+
+    @extend_schema(request=SyncInput, responses={202: RunSerializer})
+    @action(["POST"], detail=True)
+    def sync(self, request: Request, **_: Any) -> Response:
+        """Queue a run, or get the one that is already active."""
+        run = runs.request(self.access, self.get_object(), **self.body(SyncInput))
+        return Response(RunSerializer(run).data, 202)

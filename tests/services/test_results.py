@@ -1,0 +1,47 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from integrations.sdk.scrubbing import Scrubber
+from integrations.services.plain import json_text
+from integrations.services.results import shape
+from integrations.services.toolbox import tool_name
+
+texts = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=200)
+data = st.recursive(
+    st.none() | st.booleans() | st.integers() | texts,
+    lambda inner: st.lists(inner) | st.dictionaries(texts, inner),
+)
+
+
+def is_start_of(part, whole):
+    if isinstance(part, dict):
+        return all(is_start_of(value, whole[key]) for key, value in part.items())
+    if isinstance(part, list):
+        return len(part) <= len(whole) and all(map(is_start_of, part, whole))
+    return whole.startswith(part) if isinstance(part, str) else part in (whole, None)
+
+
+@given(st.lists(data) | st.dictionaries(texts, data), st.integers(4, 400))
+def test_a_cut_result_fits_and_invents_nothing(value, limit):
+    cut, truncated = shape(value, Scrubber([]), limit)
+
+    assert len(json_text(cut)) <= limit
+    assert is_start_of(cut, value)
+    assert truncated == (cut != value)
+
+
+def test_a_secret_at_the_cut_is_scrubbed_first():
+    assert shape("ab long-secret-value", Scrubber(["long-secret-value"]), 10) == (
+        "ab [redact",
+        True,
+    )
+
+
+@given(st.sets(st.text(min_size=1, max_size=80), min_size=2))
+def test_tool_names_are_short_safe_and_distinct(tools):
+    names = {tool_name("a-connection-of-20ch-12", tool) for tool in tools}
+
+    assert len(names) == len(tools)
+    for name in names:
+        assert len(name) <= 48 and name.isascii()
+        assert name.replace("_", "").replace("-", "").isalnum()
