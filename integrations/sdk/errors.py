@@ -112,7 +112,8 @@ def _from_network(error: BaseException) -> IntegrationError:
             )
     if any(isinstance(cause, httpx.TimeoutException | TimeoutError) for cause in causes):
         return IntegrationError("timeout", "The server did not answer in time. Try again later.")
-    detail = str(causes[-1]) or str(error) or type(error).__name__
+    root = causes[-1] if isinstance(causes[-1], OSError) else error
+    detail = str(root) or type(root).__name__
     return IntegrationError(
         "transport",
         f"The server could not be reached ({detail}). Check the address, and that it is running.",

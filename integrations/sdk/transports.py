@@ -108,4 +108,13 @@ def async_socket_transport(guard: Guard, tls: ssl.SSLContext) -> httpx.AsyncBase
         made._retry_connection = False
         return made
 
-    return AiohttpTransport(verify=tls, client=session)
+    class Transport(AiohttpTransport):
+        async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+            if isinstance(request.stream, httpx.ByteStream):
+                request.read()  # Unread, as after a redirect, even an empty body is sent chunked.
+            try:
+                return await super().handle_async_request(request)
+            except aiohttp.ClientResponseError as error:
+                raise httpx.RemoteProtocolError("The reply is not HTTP.") from error
+
+    return Transport(verify=tls, client=session)

@@ -121,6 +121,15 @@ def test_a_wrong_server_is_a_verdict_and_not_an_error(space, upstream, integrati
     assert not Connection.objects.exists()
 
 
+@both_clients
+def test_a_reply_that_is_not_http_is_a_transport_error(space, upstream, integration):
+    upstream.routes["/status"] = Reply(headers={"Content-Length": "many"})
+
+    verdict = space.verify(space.connect(integration, base_url=upstream.url)).json()
+
+    assert verdict["kind"] == "transport"
+
+
 def test_slugs_are_distinct_and_fixed(space, upstream):
     with ThreadPoolExecutor(6) as threads:
         made = list(threads.map(lambda _: space.connect("remote", base_url=upstream.url), range(6)))
