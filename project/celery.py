@@ -15,8 +15,6 @@ app.conf.update(
         "sweep": {"task": "integrations.sweep", "schedule": 15},
         "prune-broker": {"task": "project.prune_broker", "schedule": 300},
     },
-    # In memory: the intervals are short, so a restart has nothing to remember.
-    beat_scheduler="celery.beat:Scheduler",
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     task_acks_late=True,

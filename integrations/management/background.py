@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from celery import signals
-from celery.beat import Service
+from celery.beat import Scheduler, Service
 from celery.worker import state
 
 from project import database, embedded_broker
@@ -33,7 +33,8 @@ def worker() -> None:
 
 
 def beat() -> None:
-    Service(app).start()
+    # In memory: the intervals are short, so a restart has nothing to remember.
+    Service(app, scheduler_cls=Scheduler).start()
 
 
 def wait_for_database() -> None:
@@ -63,7 +64,8 @@ def run(*parts: Callable[[], None]) -> NoReturn:
 
 
 def _wind_down() -> None:
-    state.should_stop = 0  # An exit status. The worker takes no more messages.
+    # The worker takes no more messages once this holds an exit status.
+    state.should_stop = 0  # type: ignore[assignment]
     signals.worker_shutting_down.send(sender=None)
     deadline = time.monotonic() + TASK_GRACE_SECONDS
     while state.active_requests and time.monotonic() < deadline:
