@@ -4,3 +4,8 @@ urlpatterns = [
     path("api/v1/", include("integrations.api.urls")),
     path("", include("integrations.web.urls")),
 ]
+
+handler400 = "integrations.web.views.errors.bad_request"
+handler403 = "integrations.web.views.errors.forbidden"
+handler404 = "integrations.web.views.errors.not_found"
+handler500 = "integrations.web.views.errors.server_error"

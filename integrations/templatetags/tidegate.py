@@ -1,0 +1,87 @@
+"""The tags and filters of the pages."""
+
+import re
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import template
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.timesince import timesince
+
+from ..models import Run
+from ..registry import registry
+from ..services import broker, vault
+from ..services.access import Access
+from ..web.tabs import TABS
+
+register = template.Library()
+
+_WEB_ADDRESS = re.compile(r"https?://\S", re.IGNORECASE)
+_TONES = {
+    "good": ("active", "succeeded", "passed"),
+    "busy": ("queued", "running"),
+    "warning": ("partial", "needs_settings"),
+    "bad": ("failed", "unavailable"),
+}
+
+
+@register.inclusion_tag("components/tabs.html")
+def tabs(request: HttpRequest, access: Access) -> dict[str, Any]:
+    links = [
+        (tab.label, reverse(tab.route, args=[access.data_set.slug]))
+        for tab in TABS
+        if access.role and access.role.rank >= tab.role.rank
+    ]
+    return {"tabs": [(label, url, request.path.startswith(url)) for label, url in links]}
+
+
+@register.inclusion_tag("components/banners.html")
+def banners(request: HttpRequest) -> dict[str, Any]:
+    if not request.user.is_authenticated:
+        return {}
+    unavailable = registry().unavailable if request.user.is_superuser else {}
+    return {"key_problem": vault.key_problem(), "unavailable": list(unavailable.items())}
+
+
+@register.simple_tag
+def waits_for_worker(access: Access) -> bool:
+    active = Run.objects.filter(connection__data_set=access.data_set, status__in=Run.ACTIVE)
+    return active.exists() and not broker.worker_is_alive()
+
+
+@register.filter
+def badge(status: str) -> str:
+    """A status as a word, in a colour that suits it."""
+    tone = next((tone for tone, statuses in _TONES.items() if status in statuses), "neutral")
+    word = status.replace("_", " ").capitalize()
+    return format_html('<span class="badge {}">{}</span>', tone, word)
+
+
+@register.filter
+def ago(moment: datetime | None) -> str:
+    if moment is None:
+        return "never"
+    age, exact = timezone.now() - moment, f"{moment:%Y-%m-%d %H:%M:%S %Z}"
+    if age < -timedelta(minutes=1):
+        words = exact  # Another system's clock may say anything.
+    else:
+        words = "just now" if age < timedelta(minutes=1) else f"{timesince(moment, depth=1)} ago"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def duration(run: Run) -> str:
+    if run.started_at is None:
+        return ""
+    elapsed = (run.finished_at or timezone.now()) - run.started_at
+    minutes, seconds = divmod(max(1, round(elapsed.total_seconds())), 60)
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+
+@register.filter
+def is_web_address(text: str) -> bool:
+    """Whether an address from another system is safe to make a link of."""
+    return bool(_WEB_ADDRESS.match(text))

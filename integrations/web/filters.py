@@ -1,0 +1,23 @@
+"""Narrowing a list to one connection."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest
+
+from ..models import Connection
+from ..services import connections
+from ..services.access import Access, find
+
+
+@dataclass(frozen=True)
+class ConnectionFilter:
+    choices: list[Connection]
+    chosen: Connection | None
+
+
+def by_source(request: HttpRequest, access: Access) -> ConnectionFilter:
+    rows = connections.listed(access).only("name", "integration", "status", "data_set")
+    pk = request.GET.get("connection")
+    # One whose plug-in is missing may still have records.
+    choices = [each for each in rows.order_by("name") if not each.entry or each.entry.syncs]
+    return ConnectionFilter(choices, find(rows, pk) if pk else None)

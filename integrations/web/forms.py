@@ -1,0 +1,99 @@
+"""The forms whose fields are fixed. Services hold the rules, so these only carry text."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from django import forms
+from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+
+from ..models import Role
+from ..services.names import MAX_NAME_LENGTH
+from ..services.refusals import Conflict, Invalid
+
+Form = TypeVar("Form", bound=forms.BaseForm)
+
+PASSWORD_HELP = "At least 8 characters, not only digits, and not a common password."
+
+
+def bound(form: type[Form], request: HttpRequest, **options: Any) -> Form:
+    """Holds what was posted. If nothing was, `is_valid()` is false and no error shows."""
+    return form(data=request.POST if request.method == "POST" else None, **options)
+
+
+@contextmanager
+def refusals_on(form: forms.BaseForm) -> Iterator[None]:
+    """Show on the form what a service refuses, and carry on after the block."""
+    try:
+        yield
+    except (Invalid, Conflict) as refusal:
+        for name, messages in (refusal.errors or {"": [refusal.detail]}).items():
+            form.add_error(name if name in form.fields else None, " ".join(messages))
+
+
+def _name_input() -> forms.TextInput:
+    return forms.TextInput({"maxlength": MAX_NAME_LENGTH, "autocomplete": "off"})
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(widget=_name_input())
+
+
+class AgentForm(NameForm):
+    access = forms.ChoiceField(
+        choices={"all": "All connections, including future ones", "none": "Nothing"},
+        initial="all",
+        widget=forms.RadioSelect,
+        help_text="With access, an agent reads records and calls tools that read.",
+    )
+
+
+class MemberForm(forms.Form):
+    kind = forms.ChoiceField(choices={"user": "Person", "group": "Group"}, label="Add a")
+    name = forms.CharField(label="User or group name", widget=_name_input())
+    role = forms.ChoiceField(choices=Role.choices)
+
+
+class PersonForm(UserCreationForm[User]):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.fields["username"].label = "User name"
+        self.fields["username"].help_text = ""
+        self.fields["password1"].help_text = PASSWORD_HELP
+        self.fields["password2"].label = "Password again"
+        self.fields["password2"].help_text = ""
+
+
+class NewPersonForm(PersonForm):
+    is_superuser = forms.BooleanField(
+        required=False,
+        label="Administrator of this installation",
+        help_text="Is admin of every data set, adds people, and may connect private addresses.",
+    )
+
+    class Meta:
+        model = User
+        fields = ("username", "is_superuser")
+
+    field_order = ["username", "password1", "password2"]
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.fields["username"].widget.attrs.update(autocomplete="off", autofocus=False)
+
+
+class ConnectionForm(forms.Form):
+    """What a connection has besides its integration's settings."""
+
+    name = forms.CharField(
+        required=False, widget=_name_input(), help_text="If blank, the integration chooses one."
+    )
+    ca_certificate = forms.CharField(
+        required=False,
+        label="CA certificate",
+        widget=forms.Textarea({"rows": 4, "spellcheck": "false", "class": "code"}),
+        help_text="For a server whose certificate is self-signed or from a private authority. "
+        "Paste it in PEM form.",
+    )

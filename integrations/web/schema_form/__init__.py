@@ -1,0 +1,5 @@
+"""A form for any list of fields. It turns inputs into JSON data, and leaves judging to services."""
+
+from .form import SchemaForm
+
+__all__ = ["SchemaForm"]

@@ -1,0 +1,21 @@
+"""The tabs of a data set. A tab is current for every address that starts with its own."""
+
+from typing import NamedTuple
+
+from ..models import Role
+
+
+class Tab(NamedTuple):
+    label: str
+    route: str
+    role: Role = Role.VIEWER
+
+
+TABS = (
+    Tab("Connections", "connections"),
+    Tab("Runs", "runs"),
+    Tab("Records", "records"),
+    Tab("Agents", "agents"),
+    Tab("Members", "members"),
+    Tab("Settings", "data-set-settings", Role.ADMIN),
+)

@@ -1,0 +1,75 @@
+from django.http import HttpRequest, HttpResponse
+
+from ...models import Agent, Role
+from ...services import agents
+from ...services.access import Access, find
+from .. import curl
+from ..forms import AgentForm, bound, refusals_on
+from ..pages import data_set_page, done, paged, show
+
+
+@data_set_page("GET", "POST")
+def index(request: HttpRequest, access: Access) -> HttpResponse:
+    form = bound(AgentForm, request)
+    if form.is_valid():
+        with refusals_on(form):
+            name, grant_all = form.cleaned_data["name"], form.cleaned_data["access"] == "all"
+            return _new_key(request, access, *agents.create(access, name, grant_all=grant_all))
+    page = paged(request, agents.listed(access).order_by("-pk"))
+    rows = [(agent, _has_all(agent)) for agent in page]
+    return show(request, "agents/index.html", page=page, rows=rows, form=form)
+
+
+@data_set_page("GET", "POST")
+def detail(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    agent = find(agents.listed(access), pk)
+    has_all = _has_all(agent)
+    initial = {"name": agent.name, "access": "all" if has_all else "none"}
+    form = bound(AgentForm, request, initial=initial)
+    if form.is_valid():
+        with refusals_on(form):
+            name, grant_all = form.cleaned_data["name"], form.cleaned_data["access"] == "all"
+            agents.update(access, agent, name=name, grant_all=grant_all)
+            return done(request, f"{agent} is saved.", access, "agent", pk)
+    return show(
+        request,
+        "agents/detail.html",
+        agent=agent,
+        has_all=has_all,
+        page=paged(request, agent.keys.order_by("-pk")),
+        form=form,
+        curl=curl.line("$TIDEGATE_KEY", curl.path_for_agent(access, has_access=has_all)),
+    )
+
+
+@data_set_page("POST")
+def add_key(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    agent = find(agents.listed(access), pk)
+    return _new_key(request, access, agent, agents.issue_key(access, agent)[1])
+
+
+@data_set_page("POST")
+def revoke_key(request: HttpRequest, access: Access, pk: int, key_pk: int) -> HttpResponse:
+    key = find(find(agents.listed(access), pk).keys.all(), key_pk)
+    agents.revoke_key(access, key)
+    return done(request, f"The key {key} no longer works.", access, "agent", pk)
+
+
+@data_set_page("GET", "POST")
+def delete(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    access.require(Role.ADMIN)
+    agent = find(agents.listed(access), pk)
+    if request.method != "POST":
+        return show(request, "agents/delete.html", agent=agent)
+    agents.delete(access, agent)
+    return done(request, f"{agent} is deleted.", access, "agents")
+
+
+def _new_key(request: HttpRequest, access: Access, agent: Agent, key: str) -> HttpResponse:
+    # Shown in this reply only: a redirect would have to park the key in the session.
+    line = curl.line(key, curl.path_for_agent(access, has_access=_has_all(agent)))
+    return show(request, "agents/new_key.html", agent=agent, key=key, curl=line)
+
+
+def _has_all(agent: Agent) -> bool:
+    return any(grant.covers_everything for grant in agent.grants.all())

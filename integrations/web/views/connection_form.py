@@ -1,0 +1,102 @@
+"""Adding and editing a connection."""
+
+from dataclasses import dataclass, field
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.urls import reverse
+
+from ...models import Connection, Role
+from ...registry import Entry, registry
+from ...services import connections, drafts, verification
+from ...services.access import Access, find
+from ...services.refusals import Conflict, Invalid, NotFound, Refusal
+from ...services.verification import Verdict
+from ..forms import ConnectionForm
+from ..pages import data_set_page, go_to, is_htmx, show
+from ..schema_form import SchemaForm
+from ..schema_form.values import unix_lines
+
+
+@data_set_page("GET", "POST")
+def add(request: HttpRequest, access: Access, integration: str) -> HttpResponse:
+    access.require(Role.ADMIN)
+    entry = registry().integrations.get(integration)
+    if entry is None:
+        raise NotFound("There is no such integration.")
+    settings = SchemaForm(entry.fields, prefix="config")
+    return _respond(request, Editor(access, entry, settings, ConnectionForm()))
+
+
+@data_set_page("GET", "POST")
+def edit(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    access.require(Role.ADMIN)
+    connection = find(connections.listed(access), pk)
+    [shown] = connections.describe([connection])
+    if (entry := connection.entry) is None:
+        raise Conflict(shown.problem)
+    settings = SchemaForm(entry.fields, shown.config, shown.saved_secrets, prefix="config")
+    own = ConnectionForm(
+        initial={"name": connection.name, "ca_certificate": connection.ca_certificate}
+    )
+    return _respond(request, Editor(access, entry, settings, own, connection, shown.problem))
+
+
+@dataclass
+class Editor:
+    """The form, and what came of submitting it."""
+
+    access: Access
+    entry: Entry
+    settings: SchemaForm
+    own: ConnectionForm
+    connection: Connection | None = None
+    problem: str = ""
+
+    verdict: Verdict | None = None
+    was_refused: bool = False
+    own_errors: dict[str, list[str]] = field(default_factory=dict)
+    other_errors: list[str] = field(default_factory=list)
+
+    def submit(self, posted: QueryDict) -> Connection | None:
+        """Test the settings. Returns the connection if they were saved too."""
+        config, name = self.settings.read(posted), posted.get("name", "")
+        ca = unix_lines(posted.get("ca_certificate", ""))
+        if self.connection:
+            draft = drafts.for_edit(self.access, self.connection, config, ca)
+        else:
+            draft = drafts.for_new(self.access, self.entry.id, config, ca)
+        # Also when saving anyway, because the inputs may have changed since the last test.
+        self.verdict = verification.verify_draft(draft)
+        intent = posted.get("intent")
+        if intent == "test" or not (self.verdict.ok or intent == "save_anyway"):
+            return None
+        if self.connection:
+            saved = connections.update(
+                self.access, self.connection, config=config, name=name, ca_certificate=ca
+            )
+        else:
+            saved = connections.create(
+                self.access, self.entry.id, config, name=name, ca_certificate=ca
+            )
+        verification.remember(saved, self.verdict)
+        return saved
+
+    def note(self, refusal: Refusal) -> None:
+        errors = dict(refusal.errors)
+        self.was_refused = True
+        self.own_errors = {name: errors.pop(name, []) for name in self.own.fields}
+        self.other_errors = self.settings.place(errors) if refusal.errors else [refusal.detail]
+
+
+def _respond(request: HttpRequest, editor: Editor) -> HttpResponse:
+    if request.method != "POST":
+        return show(request, "connections/form.html", editor=editor)
+    try:
+        if saved := editor.submit(request.POST):
+            messages.success(request, f"{saved} is saved.")
+            return go_to(request, reverse("connections", args=[editor.access.data_set.slug]))
+    except (Invalid, Conflict) as refusal:
+        editor.note(refusal)
+    template = "connections/form_reply.html" if is_htmx(request) else "connections/form.html"
+    return show(request, template, editor=editor)

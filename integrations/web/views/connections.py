@@ -1,0 +1,68 @@
+"""The list of connections and its buttons."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from ...models import Role
+from ...registry import registry
+from ...services import connections, records, runs, verification
+from ...services.access import Access, find
+from ..pages import came_from, data_set_page, done, is_htmx, paged, show
+
+
+@data_set_page("GET")
+def index(request: HttpRequest, access: Access) -> HttpResponse:
+    page = paged(request, connections.listed(access).order_by("-pk"))
+    return show(request, "connections/index.html", page=page, rows=connections.describe(list(page)))
+
+
+@data_set_page("GET")
+def catalogue(request: HttpRequest, access: Access) -> HttpResponse:
+    access.require(Role.ADMIN)
+    taken = connections.listed(access).filter(is_exclusive=True)
+    return show(
+        request,
+        "connections/catalogue.html",
+        groups=list(registry().by_type_name().items()),
+        taken=set(taken.values_list("integration", flat=True)),
+    )
+
+
+@data_set_page("POST")
+def test(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    connection = find(connections.listed(access), pk)
+    verification.verify(access, connection)
+    if is_htmx(request):
+        return show(request, "connections/last_test.html", connection=connection)
+    return _back(request, access)
+
+
+@data_set_page("POST")
+def sync(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    runs.request(access, find(connections.listed(access), pk), full="full" in request.POST)
+    return _back(request, access)
+
+
+@data_set_page("POST")
+def set_paused(request: HttpRequest, access: Access, pk: int, paused: bool) -> HttpResponse:
+    connection = connections.update(access, find(connections.listed(access), pk), paused=paused)
+    state = "paused. It does not sync, and agents cannot call it" if paused else "resumed"
+    messages.success(request, f"{connection} is {state}.")
+    return _back(request, access)
+
+
+@data_set_page("GET", "POST")
+def delete(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    access.require(Role.ADMIN)
+    connection = find(connections.listed(access), pk)
+    if request.method != "POST":
+        count = records.listed(access, connection=pk).count()
+        return show(request, "connections/delete.html", connection=connection, records=count)
+    connections.delete(access, connection)
+    return done(request, f"{connection} is deleted.", access, "connections")
+
+
+def _back(request: HttpRequest, access: Access) -> HttpResponse:
+    return redirect(came_from(request, reverse("connections", args=[access.data_set.slug])))
