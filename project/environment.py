@@ -48,6 +48,13 @@ def origin(text: str) -> str:
     return f"{parts.scheme}://{parts.netloc.lower()}"
 
 
+def broker(text: str) -> str:
+    # Celery takes anything that it does not recognise for the address of an AMQP server.
+    if urlsplit(text).scheme not in ("redis", "rediss", "sqla+sqlite"):
+        raise ValueError("it must start with redis:// or rediss://.")
+    return text
+
+
 def database(text: str) -> dict[str, Any]:
     config: dict[str, Any] = dict(
         dj_database_url.parse(text, conn_max_age=600, conn_health_checks=True)
