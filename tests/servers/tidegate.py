@@ -73,13 +73,13 @@ class Tidegate:
     def admin_key(self):
         """The first call creates the superuser `username`, unless it exists, which ends set-up."""
         if self._key is None:
-            self.run(
+            user = self.run(
                 *("createsuperuser", "--noinput", "--username", self.username),
                 *("--email", "admin@example.com"),
                 env={"DJANGO_SUPERUSER_PASSWORD": self.password},
             )
             created = self.run("create-key", "--user", self.username)
-            assert created.returncode == 0, created.stderr
+            assert created.returncode == 0, user.stderr + created.stderr
             self._key = created.stdout.strip()
         return self._key
 
