@@ -28,12 +28,12 @@ def parse_object(body: bytes) -> dict[str, Any]:
         raise Invalid(f"The body is not valid JSON: {error}.") from None
     if not isinstance(data, dict):
         raise Invalid("The body must be a JSON object.")
-    if body.count(b"[") + body.count(b"{") > MAX_NESTING and _is_too_deep(data):
+    if body.count(b"[") + body.count(b"{") > MAX_NESTING and is_too_deep(data):
         raise too_deep
     return data
 
 
-def _is_too_deep(data: Any) -> bool:
+def is_too_deep(data: Any) -> bool:
     level = [data]
     for _ in range(MAX_NESTING):
         level = [

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from django import forms
-from django.contrib.auth.forms import UserCreationForm
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, UserCreationForm
 from django.contrib.auth.models import User
 from django.http import HttpRequest
 
@@ -43,17 +43,35 @@ class NameForm(forms.Form):
 
 class AgentForm(NameForm):
     access = forms.ChoiceField(
-        choices={"all": "All connections, including future ones", "none": "Nothing"},
+        choices={"all": "All connections", "none": "Nothing"},
         initial="all",
         widget=forms.RadioSelect,
-        help_text="With access, an agent reads records and calls tools that read.",
+        help_text="All covers future connections too: their records, and the tools that read.",
     )
 
 
 class MemberForm(forms.Form):
-    kind = forms.ChoiceField(choices={"user": "Person", "group": "Group"}, label="Add a")
+    kind = forms.ChoiceField(choices={"user": "Person", "group": "Group"}, label="Kind")
     name = forms.CharField(label="User or group name", widget=_name_input())
     role = forms.ChoiceField(choices=Role.choices)
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = AuthenticationForm.error_messages | {
+        "invalid_login": "The user name or the password is wrong."
+    }
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.fields["username"].label = "User name"
+
+
+class PasswordForm(PasswordChangeForm):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.fields["new_password1"].help_text = PASSWORD_HELP
+        self.fields["new_password2"].label = "New password again"
+        self.fields["new_password2"].help_text = ""
 
 
 class PersonForm(UserCreationForm[User]):
@@ -88,7 +106,10 @@ class ConnectionForm(forms.Form):
     """What a connection has besides its integration's settings."""
 
     name = forms.CharField(
-        required=False, widget=_name_input(), help_text="If blank, the integration chooses one."
+        required=False,
+        label="Connection name",
+        widget=_name_input(),
+        help_text="If blank, the integration chooses one.",
     )
     ca_certificate = forms.CharField(
         required=False,

@@ -72,7 +72,7 @@ const FAILURES = {
 document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
   const toast = document.getElementById("request-failed");
   toast.hidden = xhr.status > 0 && xhr.status < 400;
-  toast.textContent = FAILURES[xhr.status] ?? `That failed with error ${xhr.status}.`;
+  if (!toast.hidden) toast.textContent = FAILURES[xhr.status] ?? `That failed with error ${xhr.status}.`;
 });
 
 // Reloading a page that shows a new key must not post again and make another.

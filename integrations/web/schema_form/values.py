@@ -9,6 +9,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from ...sdk.fields import Kind
+from ...services.bodies import MAX_NESTING, is_too_deep
 from ...services.plain import storable
 
 
@@ -49,10 +50,15 @@ def parse(text: str, kind: Kind | None, choices: tuple[Any, ...] = ()) -> Any:
 
 
 def _json(text: str) -> Any:
+    too_deep = Unreadable(f"This is over the nesting limit of {MAX_NESTING}.")
     try:
         value = from_json(text, allow_inf_nan=False)
     except ValueError as error:
+        if "recursion limit" in str(error):
+            raise too_deep from None
         raise Unreadable(f"This is not valid JSON: {error}.") from None
+    if isinstance(value, dict | list) and is_too_deep(value):
+        raise too_deep
     try:
         json.dumps(value, allow_nan=False)  # 1e999 is read as infinity.
     except ValueError:

@@ -2,7 +2,6 @@
 
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
-from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -12,15 +11,8 @@ from ...services import keys, people, setup
 from ...services.access import Caller, find
 from ...services.refusals import Refusal
 from .. import curl
-from ..forms import PASSWORD_HELP, NewPersonForm, PersonForm, bound
+from ..forms import NewPersonForm, PasswordForm, PersonForm, SignInForm, bound
 from ..pages import page, paged, refused, show
-
-
-class SignInForm(AuthenticationForm):
-    error_messages = AuthenticationForm.error_messages | {
-        "invalid_login": "The user name or the password is wrong."
-    }
-
 
 sign_in = LoginView.as_view(
     template_name="accounts/sign_in.html",
@@ -79,9 +71,7 @@ def revoke_own_key(request: HttpRequest, caller: Caller, pk: int) -> HttpRespons
 
 @page("GET", "POST")
 def password(request: HttpRequest, caller: Caller) -> HttpResponse:
-    form = bound(PasswordChangeForm, request, user=caller.require_person())
-    form.fields["new_password1"].help_text = PASSWORD_HELP
-    form.fields["new_password2"].help_text = ""
+    form = bound(PasswordForm, request, user=caller.require_person())
     if form.is_valid():
         update_session_auth_hash(request, form.save())
         messages.success(request, "Your password is changed.")
