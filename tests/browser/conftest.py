@@ -1,0 +1,52 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.servers.processes import require
+
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+# The pages must work without inline scripts, inline styles or eval.
+POLICY = "default-src 'self'"
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def page(tidegate):
+    """Closed before `tidegate` stops.
+
+    Not shared between tests: Playwright runs an event loop, under which Django refuses the ORM.
+    """
+    chromium = require("chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+        context.set_default_timeout(60_000)
+        page, complaints = context.new_page(), []
+        page.route(lambda url: "/static/" not in url, _add_policy)
+        page.on("console", lambda message: complaints.extend(_complaint(message)))
+        page.on("pageerror", lambda error: complaints.append(error.message))
+        yield page
+        page.unroute_all(behavior="ignoreErrors")
+        browser.close()
+    assert complaints == []
+
+
+def _complaint(message):
+    is_problem = message.type in ("warning", "error")
+    return [f"{message.text} at {message.location['url']}"] if is_problem else []
+
+
+def _add_policy(route):
+    if route.request.method != "GET" or not route.request.is_navigation_request():
+        return route.fallback()
+    reply = route.fetch(max_redirects=0)
+    return route.fulfill(
+        response=reply, headers=reply.headers | {"Content-Security-Policy": POLICY}
+    )

@@ -1,0 +1,59 @@
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+
+from integrations.services import connections, data_sets
+from integrations.services.access import Caller, enter
+from tests.plugins import scripted_source
+from tests.web.every_kind import EveryKind
+
+
+class Browser(Client):
+    """Signed in. A path with no leading slash is inside the data set."""
+
+    def __init__(self, user):
+        super().__init__()
+        self.user = user
+        self.force_login(user)
+
+    def generic(self, method, path, *arguments, **options):
+        path = path if path.startswith("/") else f"/data-sets/handbook/{path}"
+        return super().generic(method, path, *arguments, **options)
+
+    def htmx(self, path, data=None):
+        return self.post(path, data, headers={"HX-Request": "true"})
+
+
+@pytest.fixture
+def scripted(register):
+    source = scripted_source()
+    register(EveryKind, source)
+    return source
+
+
+@pytest.fixture
+def access(db, scripted):
+    caller = Caller(user=User.objects.create_superuser("root"))
+    return enter(caller, data_sets.create(caller, "Handbook").slug)
+
+
+@pytest.fixture
+def root(access):
+    return Browser(access.caller.user)
+
+
+@pytest.fixture
+def member(access):
+    def sign_in(role):
+        user = User.objects.create_user(role or "outsider")
+        if role:
+            data_sets.set_role(access, role, user=user.username)
+        return Browser(user)
+
+    return sign_in
+
+
+@pytest.fixture
+def source(access):
+    """A connection whose first run is queued."""
+    return connections.create(access, "scripted", {}, name="Archive")
