@@ -27,7 +27,7 @@ _SQLITE_URL = f"sqlite:///{quote(str(DATA_DIR))}/tidegate.sqlite3"
 DATABASES = {"default": env.read("DATABASE_URL", env.database, _SQLITE_URL)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-_EMBEDDED_BROKER_URL = f"sqla+sqlite:///{DATA_DIR}/broker.sqlite3"
+_EMBEDDED_BROKER_URL = f"sqla+sqlite:///{quote(str(DATA_DIR))}/broker.sqlite3"
 CELERY_BROKER_URL = env.read("BROKER_URL", env.broker, _EMBEDDED_BROKER_URL)
 
 DEBUG = False

@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("tests.system.steps")
 @pytest.fixture
 def installation(tmp_path):
     """A Tidegate that has not been started yet."""
-    return Tidegate(tmp_path / "tidegate")
+    return Tidegate(tmp_path / "awkward name %20é?")
 
 
 @pytest.fixture
