@@ -3,16 +3,23 @@
 import inspect
 import pkgutil
 import re
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 
 from . import vendors
-from .sdk import BaseIntegration, BaseIntegrationManager, RequiredFieldsModel
+from .sdk import (
+    BaseIntegration,
+    BaseIntegrationManager,
+    BaseToolProvidingIntegration,
+    RequiredFieldsModel,
+)
 from .sdk.base import settings_model
 from .sdk.fields import FieldSpec, Schema
 from .sdk.introspection import ToolSpec, tools_of, types_of
@@ -51,6 +58,17 @@ class Entry:
     @property
     def type_name(self) -> str:
         return self.cls.INTEGRATION_TYPE_NAME
+
+    @property
+    def provides_tools(self) -> bool:
+        return issubclass(self.cls, BaseToolProvidingIntegration)
+
+    @cached_property
+    def skill(self) -> str:
+        """The Markdown card beside its code: `name.md` for `name.py`, or its package's SKILL.md."""
+        source = Path(getattr(sys.modules.get(self.cls.__module__), "__file__", None) or "-")
+        cards = (source.with_suffix(".md"), source.with_name("SKILL.md"))
+        return next((card.read_text("utf-8-sig") for card in cards if card.is_file()), "")
 
     @property
     def syncs(self) -> bool:

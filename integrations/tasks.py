@@ -6,7 +6,8 @@ from typing import Any
 from celery import shared_task
 from celery.signals import worker_ready, worker_shutting_down
 
-from .services import broker, runs
+from .models import Call
+from .services import audit, broker, calls, runs
 from .services.sync import engine, store
 
 # Fewer than the worker has threads, so that long syncs never hold up the short tasks.
@@ -29,6 +30,8 @@ def sync() -> None:
 def sweep() -> None:
     broker.note_worker_is_alive()
     runs.recover()
+    calls.settle_overdue(Call.objects.all())
+    audit.prune()
 
 
 @worker_ready.connect

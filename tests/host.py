@@ -78,6 +78,12 @@ class Space:
         client.id, client.key = created["id"], created["key"]
         return client
 
+    def grant(self, agent, **body):
+        return self.api.post(f"agents/{agent.id}/grants/", json=body)
+
+    def decide(self, call, decision, **body):
+        return self.api.post(f"calls/{call['id']}/{decision}/", json=body)
+
     def member(self, role):
         """This data set as a new person with that role sees it."""
         user = User.objects.create_user(f"{role}-{User.objects.count()}")

@@ -5,7 +5,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, SecretStr
 
-from integrations.sdk import BaseIntegration, DocumentSource, RequiredFieldsModel, tool
+from integrations.sdk import (
+    BaseIntegration,
+    BaseToolProvidingIntegration,
+    DocumentSource,
+    RequiredFieldsModel,
+    ToolResult,
+    Undoable,
+    tool,
+    undoes,
+)
 
 TOKEN = "c4nary/s3cret+t0ken &more"
 
@@ -72,6 +81,38 @@ class AsyncRemote(Remote):
 
     async def read(self, path="data", order="new", limit=5):
         return (await self.async_http.get(path, **self.options)).json()
+
+
+class UndoableRemote(Remote):
+    TYPE = "undoable_remote"
+
+    def write(self, value=None):
+        return Undoable(super().write(value), {"written": value})
+
+    @undoes("write")
+    def unwrite(self, token):
+        self.http.post("/undo", json=token)
+
+
+def scripted_provider(**members):
+    """A provider whose `tools` is a list, or an async function that gives one."""
+
+    class Provider(BaseToolProvidingIntegration):
+        TYPE = "provider"
+        NAME = "Provider"
+        tools = ()
+        listings = []
+        called = []
+
+        async def get_tools(self):
+            self.listings.append(self)
+            return await self.tools() if callable(self.tools) else self.tools
+
+        async def call_tool(self, name, arguments):
+            self.called.append((name, arguments))
+            return ToolResult(**arguments.get("reply", {"content": f"{name} ran"}))
+
+    return type("Provider", (Provider,), {"TYPE": "provider", **members})
 
 
 def scripted_source():

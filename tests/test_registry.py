@@ -108,3 +108,13 @@ def test_only_the_types_own_public_abstract_methods_become_tools(register):
         "extra": False,
     }
     assert tools["page"].validate({"json": "x"}) == {"json": "x", "schema": 1}
+
+
+def test_a_shipped_tool_must_describe_itself_and_its_arguments(register):
+    bare = tool(writes=False)(lambda self, team: None)
+    register(integration(on_call=bare))
+    call_command("check")
+
+    register(integration(TYPE="shipped", __module__="integrations.vendors.new", on_call=bare))
+    with pytest.raises(SystemCheckError, match=r"(?s)argument 'team' has no.*the tool has no"):
+        call_command("check")

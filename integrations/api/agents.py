@@ -34,7 +34,7 @@ class AgentSerializer(serializers.ModelSerializer[Agent]):
 
     class Meta:
         model = Agent
-        fields = ["id", "name", "access", "keys", "created_at"]
+        fields = ["id", "name", "access", "searches_tools", "keys", "created_at"]
 
     def get_access(self, agent: Agent) -> str | None:
         return "all" if any(grant.covers_everything for grant in agent.grants.all()) else None
@@ -56,6 +56,10 @@ class AgentInput(Input):
 
 class AgentChangeInput(AgentInput):
     name = serializers.CharField(required=False)
+    searches_tools = serializers.BooleanField(
+        required=False,
+        help_text="Over MCP, show it search, describe and call instead of each tool.",
+    )
 
 
 class Agents(DataSetView):
@@ -82,7 +86,7 @@ class Agents(DataSetView):
 
     @extend_schema(request=AgentChangeInput)
     def partial_update(self, request: Request, **_: Any) -> Response:
-        """Rename an agent, or give or take its access to the whole data set."""
+        """Change an agent, or give or take its access to the whole data set."""
         given = self.body(AgentChangeInput)
         if "access" in given:
             given["grant_all"] = bool(given.pop("access"))

@@ -25,6 +25,10 @@ class Input(serializers.Serializer[Any]):
         return super().to_internal_value(data)
 
 
+def id_field(**options: Any) -> serializers.IntegerField:
+    return serializers.IntegerField(required=False, min_value=1, max_value=2**63 - 1, **options)
+
+
 class View(GenericViewSet[Any]):
     lookup_url_kwarg = "id"
 

@@ -1,16 +1,17 @@
 """The routes that agents use on every step. They know no web framework, so they can skip Django."""
 
+import re
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qs
 
 from ..models import Call
-from ..services import bodies, gate, keys, toolboxes
+from ..services import bodies, calls, gate, keys, toolboxes
 from ..services.refusals import Invalid
 from ..services.toolbox import Offer, Toolbox
 
-_HTTP_STATUS: dict[str, int] = {Call.Status.DENIED: 403}
+_HTTP_STATUS: dict[str, int] = {Call.Status.PENDING: 202, Call.Status.DENIED: 403}
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,18 @@ class Incoming:
         key = keys.from_header(self.headers.get("authorization", ""))
         return await toolboxes.for_key(key, slug)
 
+    def parameter(self, name: str) -> str:
+        return parse_qs(self.query).get(name, [""])[-1] if self.query else ""
+
     def flag(self, name: str) -> bool:
-        value = parse_qs(self.query).get(name, ["false"])[-1].lower() if self.query else "false"
-        if value not in ("true", "1", "false", "0"):
+        value = self.parameter(name).lower()
+        if value not in ("true", "1", "false", "0", ""):
             raise Invalid.field(name, "Give true or false.")
         return value in ("true", "1")
 
 
 Reply = tuple[int, Any]
-Handler = Callable[..., Coroutine[Any, Any, Reply]]
+Handler = Callable[..., Coroutine[Any, Any, Reply | None]]
 
 
 async def resolve(request: Incoming, slug: str, type: str) -> Reply:
@@ -56,8 +60,17 @@ async def call_by_name(request: Incoming, slug: str, name: str) -> Reply:
     return await _call(request, toolbox, await toolbox.offer(name))
 
 
+async def wait_if_asked(request: Incoming, slug: str, id: str) -> None:
+    """Hold `calls/{id}/?wait=` here, where waiting costs no thread. DRF then answers it."""
+    if seconds := request.parameter("wait"):
+        if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", seconds):
+            raise Invalid.field("wait", "Give a number of seconds.")
+        await calls.wait((await request.toolbox(slug)).access, id, float(seconds))
+
+
 async def _call(request: Incoming, toolbox: Toolbox, offer: Offer) -> Reply:
-    outcome = await gate.call(toolbox.access, offer, bodies.parse_object(request.body))
+    arguments, key = bodies.parse_object(request.body), request.headers.get("idempotency-key", "")
+    outcome = await gate.call(toolbox.access, offer, arguments, Call.Via.REST, key)
     return _HTTP_STATUS.get(outcome.call.status, 200), outcome.as_json()
 
 

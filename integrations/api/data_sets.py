@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -16,11 +17,17 @@ from .base import DataSetView, Input, View
 class DataSetSerializer(serializers.ModelSerializer[DataSet]):
     class Meta:
         model = DataSet
-        fields = ["id", "name", "slug", "created_at"]
+        fields = ["id", "name", "slug", "writes_stopped", "audit_days", "created_at"]
 
 
 class DataSetInput(Input):
     name = serializers.CharField()
+
+
+class DataSetChangeInput(Input):
+    name = serializers.CharField(required=False)
+    writes_stopped = serializers.BooleanField(required=False)
+    audit_days = serializers.IntegerField(required=False)
 
 
 class DataSets(View):
@@ -41,11 +48,17 @@ class DataSets(View):
         """Read a data set."""
         return self.show(access.enter(self.caller, slug).data_set)
 
-    @extend_schema(request=DataSetInput)
+    @extend_schema(request=DataSetChangeInput)
+    @transaction.atomic
     def partial_update(self, request: Request, slug: str) -> Response:
-        """Rename a data set. Its slug stays."""
-        entered = access.enter(self.caller, slug)
-        data_sets.rename(entered, **self.body(DataSetInput))
+        """Rename a data set, stop or resume its writes, or set how long its audit log is kept."""
+        entered, given = access.enter(self.caller, slug), self.body(DataSetChangeInput)
+        if "name" in given:
+            data_sets.rename(entered, given["name"])
+        if "writes_stopped" in given:
+            data_sets.stop_writes(entered, given["writes_stopped"])
+        if "audit_days" in given:
+            data_sets.keep_audit_for(entered, given["audit_days"])
         return self.show(entered.data_set)
 
     def destroy(self, request: Request, slug: str) -> Response:

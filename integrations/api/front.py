@@ -23,6 +23,7 @@ _ROUTES: list[tuple[str, str, calling.Handler]] = [
     ("POST", "resolve/{}/{}", calling.call_by_type),
     ("GET", "resolve/{}", calling.resolve),
     ("GET", "tools", calling.list_tools),
+    ("GET", "calls/{}", calling.wait_if_asked),
 ]
 _PATTERNS = [
     (method, re.compile(f"/api/v1/data-sets/{{}}/{route}/?".replace("{}", "([^/]+)")), handler)
@@ -51,14 +52,15 @@ class Front:
         for method, pattern, handler in _PATTERNS:
             if method == scope["method"] and (match := pattern.fullmatch(scope["path"])):
                 request = calling.Incoming(headers, scope["query_string"].decode("latin1"), body)
-                await _reply(send, *await _handle(handler, request, match.groups()))
-                return
+                if reply := await _handle(handler, request, match.groups()):
+                    await _reply(send, *reply)
+                    return
         await self._django(_with_length(scope, len(body)), _replay(body, receive), send)
 
 
 async def _handle(
     handler: calling.Handler, request: calling.Incoming, parts: tuple[str, ...]
-) -> calling.Reply:
+) -> calling.Reply | None:
     try:
         return await handler(request, *parts)
     except Refusal:

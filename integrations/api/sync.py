@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from ..models import Record, Run
 from ..services import records, runs
-from .base import DataSetView
+from .base import DataSetView, id_field
 
 
 class SkippedItemSerializer(serializers.Serializer[Any]):
@@ -28,7 +28,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
 
 
 class RunFilter(serializers.Serializer[Any]):
-    connection = serializers.IntegerField(required=False, min_value=1, max_value=2**63 - 1)
+    connection = id_field()
     status = serializers.ChoiceField(Run.Status.choices, required=False)
 
 
@@ -75,7 +75,7 @@ class RecordSerializer(serializers.ModelSerializer[Record]):
 
 class RecordFilter(serializers.Serializer[Any]):
     q = serializers.CharField(source="query", required=False, help_text="Words to look for.")
-    connection = serializers.IntegerField(required=False, min_value=1, max_value=2**63 - 1)
+    connection = id_field()
 
 
 class Records(DataSetView):

@@ -1,5 +1,6 @@
 """The calling routes as DRF views: they describe them, and serve them where there is no ASGI."""
 
+from collections.abc import Callable
 from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer, extend_schema
@@ -8,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from ..models import Call
+from ..models import Call, Policy
 from ..services import loop
 from . import calling
 
@@ -20,6 +21,8 @@ class ToolSerializer(serializers.Serializer[Any]):
     description = serializers.CharField()
     input_schema = serializers.DictField()
     writes = serializers.BooleanField()
+    policy = serializers.ChoiceField([Policy.ALLOW, Policy.ASK])
+    undoable = serializers.BooleanField()
     use_cases = serializers.ListField(child=serializers.CharField())
 
 
@@ -35,6 +38,7 @@ class ResolvedSerializer(serializers.Serializer[Any]):
     status = serializers.CharField()
     integration = serializers.CharField()
     integration_type = serializers.CharField()
+    skill = serializers.CharField(help_text="Guidance for agents, in Markdown.")
     tools = ToolSerializer(many=True)
 
 
@@ -55,15 +59,17 @@ class OutcomeSerializer(serializers.Serializer[Any]):
     error = CallErrorSerializer(allow_null=True)
     truncated = serializers.BooleanField()
     evidence = serializers.CharField()
+    approval_url = serializers.CharField(required=False, help_text="Where a person decides.")
 
 
 _CALL: dict[str, Any] = {
     "request": {"application/json": {"type": "object", "additionalProperties": {}}},
-    "responses": {200: OutcomeSerializer, 403: OutcomeSerializer},
+    "parameters": [OpenApiParameter("Idempotency-Key", str, "header")],
+    "responses": dict.fromkeys((200, 202, 403), OutcomeSerializer),
 }
 
 
-def _answer(handler: calling.Handler, request: Request, **parts: str) -> Response:
+def _answer(handler: Callable[..., Any], request: Request, **parts: str) -> Response:
     headers = {name.lower(): value for name, value in request.headers.items()}
     incoming = calling.Incoming(headers, request.META.get("QUERY_STRING", ""), request.body)
     status, data = loop.run(handler(incoming, **parts))

@@ -7,7 +7,18 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 from rest_framework.routers import SimpleRouter
 
 from ..services.refusals import NotFound
-from . import agents, calls, catalogue, connections, data_sets, problems, sync, tools
+from . import (
+    agents,
+    calls,
+    catalogue,
+    connections,
+    data_sets,
+    grants,
+    problems,
+    providers,
+    sync,
+    tools,
+)
 from . import schema as _schema  # noqa: F401 - importing registers its extension
 
 top = SimpleRouter()
@@ -19,10 +30,12 @@ inside.register("connections", connections.Connections)
 inside.register("runs", sync.Runs)
 inside.register("records", sync.Records)
 inside.register("agents", agents.Agents)
+inside.register("agents/(?P<agent_id>[^/]+)/grants", grants.Grants)
 inside.register("calls", calls.Calls)
 
 data_set_routes: list[Any] = [
     *inside.urls,
+    path("connections/<str:id>/tools/", providers.Catalogues.as_view(providers.ACTIONS)),
     path("resolve/<str:type>/", tools.Resolve.as_view()),
     path("resolve/<str:type>/<str:tool>/", tools.CallByType.as_view()),
     path("tools/", tools.Tools.as_view()),

@@ -1,6 +1,6 @@
-from .access import Agent, ApiKey, DataSet, Grant, Membership, Role
+from .access import Agent, ApiKey, DataSet, Grant, Membership, Policy, Role
 from .calls import Call
-from .connections import Connection
+from .connections import Catalogue, Connection
 from .installation import Installation
 from .sync import Record, Run
 
@@ -8,11 +8,13 @@ __all__ = [
     "Agent",
     "ApiKey",
     "Call",
+    "Catalogue",
     "Connection",
     "DataSet",
     "Grant",
     "Installation",
     "Membership",
+    "Policy",
     "Record",
     "Role",
     "Run",

@@ -6,6 +6,8 @@ from django.db.models import Q
 class DataSet(models.Model):
     name = models.CharField(max_length=100)
     slug = models.SlugField(unique=True)
+    writes_stopped = models.BooleanField(default=False)
+    audit_days = models.PositiveSmallIntegerField(default=90)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -46,10 +48,18 @@ class Membership(models.Model):
 class Agent(models.Model):
     data_set = models.ForeignKey(DataSet, models.CASCADE, related_name="agents")
     name = models.CharField(max_length=100)
+    # Instead of every tool, it is shown three: search, describe and call.
+    searches_tools = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return self.name
+
+
+class Policy(models.TextChoices):
+    ALLOW = "allow"
+    ASK = "ask"
+    DENY = "deny"
 
 
 class Grant(models.Model):
@@ -58,6 +68,10 @@ class Grant(models.Model):
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="grants")
     connection = models.ForeignKey("Connection", models.CASCADE, null=True)
     integration_type = models.CharField(max_length=100, default="")
+    # A policy by tool. Other tools follow a wider grant, or else reads are allowed and writes ask.
+    tools = models.JSONField(default=dict)
+    # By tool: the superuser who let a write with no undo run unattended, when, why, and its pin.
+    exceptions = models.JSONField(default=dict)
 
     class Meta:
         constraints = [

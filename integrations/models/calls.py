@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models import Q
 
 from .access import DataSet
 
@@ -9,15 +10,26 @@ class Call(models.Model):
     class Status(models.TextChoices):
         SUCCEEDED = "succeeded"
         FAILED = "failed"
+        PENDING = "pending"
         DENIED = "denied"
+        EXPIRED = "expired"
+        UNKNOWN = "unknown"
+
+    class Via(models.TextChoices):
+        REST = "rest", "REST"
+        MCP = "mcp", "MCP"
+        PYTHON = "python"
+        PAGE = "page"
 
     id = models.UUIDField(primary_key=True)
     data_set = models.ForeignKey(DataSet, models.CASCADE, related_name="calls", db_index=False)
     created_at = models.DateTimeField()
     caller = models.CharField(max_length=150)
+    via = models.CharField(max_length=10, choices=Via)
     agent_id = models.BigIntegerField(null=True)
     user_id = models.BigIntegerField(null=True)
-    connection_id = models.BigIntegerField()
+    key_id = models.BigIntegerField(null=True)
+    connection_id = models.BigIntegerField(null=True)
     connection_name = models.CharField(max_length=100)
     tool = models.TextField()
     writes = models.BooleanField()
@@ -27,10 +39,55 @@ class Call(models.Model):
     error_message = models.TextField(default="")
     evidence = models.TextField(default="")
     truncated = models.BooleanField(default=False)
-    arguments = models.JSONField()
+
+    # The rest is for calls that write or ask, which are stored before anything is sent.
+    target = models.TextField(default="")
+    pin = models.CharField(max_length=64, default="")
+    request_hash = models.CharField(max_length=64, default="")
+    idempotency_hash = models.CharField(max_length=64, default="")
+    decided_by = models.CharField(max_length=150, default="")
+    # Set once, by whoever wins the right to send it. It stays pending until the answer is in.
+    started_at = models.DateTimeField(null=True)
+    # Before the start, when the request lapses. After it, when the sender is taken for dead.
+    expires_at = models.DateTimeField(null=True)
+    undo_of = models.UUIDField(null=True)
+    is_undone = models.BooleanField(default=False)
+    encrypted_undo = models.TextField(default="")
+    has_blocks = models.BooleanField(default=False)
+
+    arguments = models.JSONField()  # scrubbed
+    encrypted_arguments = models.TextField(default="")  # exact, while they may still be sent
+    result = models.JSONField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["data_set", "id"], name="calls_of_data_set")]
+        indexes = [
+            models.Index(fields=["data_set", "id"], name="calls_of_data_set"),
+            models.Index(
+                fields=["data_set", "expires_at"],
+                condition=Q(status="pending"),
+                name="pending_calls",
+            ),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["idempotency_hash"],
+                condition=Q(idempotency_hash__gt=""),
+                name="one_call_per_idempotency_key",
+            ),
+            models.UniqueConstraint(
+                fields=["undo_of"],
+                condition=Q(undo_of__isnull=False) & ~Q(status="failed"),
+                name="one_undo_per_call",
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"{self.tool} on {self.connection_name}"
+
+    @property
+    def awaits_approval(self) -> bool:
+        return self.status == self.Status.PENDING and self.started_at is None
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self.encrypted_undo)

@@ -28,6 +28,9 @@ class Connection(models.Model):
     ca_certificate = models.TextField(default="")
     reach = models.CharField(max_length=10)
 
+    # Identifies a provider's usable tools. Empty while it has none.
+    catalogue_digest = models.CharField(max_length=64, default="")
+
     checked_at = models.DateTimeField(null=True)
     check_kind = models.CharField(max_length=20, default="")  # empty if it passed
     check_detail = models.TextField(default="")
@@ -49,3 +52,23 @@ class Connection(models.Model):
     def entry(self) -> Entry | None:
         """None while the plug-in is missing."""
         return registry().integrations.get(self.integration)
+
+
+class Catalogue(models.Model):
+    """What a tool provider last listed. Each mapping is by the tool's name."""
+
+    connection = models.OneToOneField(Connection, models.CASCADE, primary_key=True)
+    attempted_at = models.DateTimeField(null=True)
+    listed_at = models.DateTimeField(null=True)
+    error = models.TextField(default="")
+    # Description, parameters and whether it writes. Kept through a failure.
+    tools = models.JSONField(default=dict)
+    # The same, as they were at set-up or when an admin last accepted them.
+    reviewed = models.JSONField(default=dict)
+    # Whether it writes, where an admin has overruled the provider.
+    classified = models.JSONField(default=dict)
+    # Why it cannot be offered.
+    skipped = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"The tools of {self.connection}"

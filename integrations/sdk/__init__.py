@@ -9,6 +9,7 @@ from .documents import (
     DocumentSummary,
 )
 from .errors import ErrorKind, IntegrationError
+from .providers import BaseToolProvidingIntegration, ToolDef, ToolResult
 from .settings import RequiredFieldsModel
 from .sync import (
     BaseIntegrationManager,
@@ -26,6 +27,7 @@ from .tools import Undoable, tool, undoes
 __all__ = [
     "BaseIntegration",
     "BaseIntegrationManager",
+    "BaseToolProvidingIntegration",
     "Checkpoint",
     "Deleted",
     "Document",
@@ -41,6 +43,8 @@ __all__ = [
     "RequiredFieldsModel",
     "Skipped",
     "SyncItem",
+    "ToolDef",
+    "ToolResult",
     "Undoable",
     "html_to_text",
     "tool",

@@ -1,6 +1,7 @@
 """The error that integrations raise, and how every other exception becomes one."""
 
 import json
+import socket
 import ssl
 import urllib.error
 from collections.abc import Iterator
@@ -32,6 +33,7 @@ _STATUSES: dict[int, tuple[ErrorKind, str]] = {
     410: ("not_found", "What was asked for is gone."),
     429: ("rate_limited", "Too many requests: wait, then try again."),
 }
+_NEVER_CONNECTED = (ConnectionRefusedError, socket.gaierror, httpx.ConnectTimeout)
 
 
 class IntegrationError(Exception):
@@ -73,6 +75,17 @@ def as_integration_error(error: BaseException) -> IntegrationError:
     if isinstance(error, httpx.RequestError | OSError) and not getattr(error, "filename", None):
         return _from_network(error)
     return IntegrationError("internal", f"The integration failed: {type(error).__name__}: {error}")
+
+
+def may_have_landed(error: BaseException) -> bool:
+    """Whether a write that ended with this error could still have taken effect."""
+    causes = list(_causes(error))
+    if any(isinstance(cause, _NEVER_CONNECTED) for cause in causes):
+        return False
+    # A proxy that gave up waiting cannot say what the server behind it did.
+    statuses = {getattr(getattr(c, "response", None), "status_code", None) for c in causes}
+    kind = as_integration_error(error).kind
+    return kind in ("timeout", "transport", "body") or bool(statuses & {502, 504})
 
 
 def _from_status(status: int, explanation: str) -> IntegrationError:
@@ -123,4 +136,7 @@ def _from_network(error: BaseException) -> IntegrationError:
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error
-        error = error.__cause__ or error.__context__
+        if isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        else:
+            error = error.__cause__ or error.__context__

@@ -28,6 +28,9 @@ class ToolSpec:
     # Turns JSON arguments into the method's keyword arguments, or raises ValidationError.
     validate: Callable[[Any], dict[str, Any]]
     undo_method: str | None = None
+    # A provider's tool, which is not a method.
+    is_provided: bool = False
+    needs_review: bool = False
 
 
 def types_of(integration: type[BaseIntegration]) -> dict[str, type[BaseIntegration]]:
@@ -57,7 +60,7 @@ def _type_id(cls: type) -> str:
     return str(own.get("INTEGRATION_TYPE_ID") or "-".join(re.findall(r"\w+", name.lower())))
 
 
-def tools_of(integration: type[BaseIntegration]) -> dict[str, ToolSpec]:
+def tools_of(integration: type) -> dict[str, ToolSpec]:
     declared: dict[str, tuple[Callable[..., Any], ToolOptions]] = {}
     undo_methods: dict[str, str] = {}
     for cls in reversed(integration.__mro__):

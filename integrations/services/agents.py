@@ -26,12 +26,20 @@ def create(access: Access, name: str, *, grant_all: bool) -> tuple[Agent, str]:
 
 @transaction.atomic
 def update(
-    access: Access, agent: Agent, *, name: str | None = None, grant_all: bool | None = None
+    access: Access,
+    agent: Agent,
+    *,
+    name: str | None = None,
+    grant_all: bool | None = None,
+    searches_tools: bool | None = None,
 ) -> None:
     access.require(Role.ADMIN)
     if name is not None:
         agent.name = clean_name(name)
         agent.save(update_fields=["name"])
+    if searches_tools is not None:
+        agent.searches_tools = searches_tools
+        agent.save(update_fields=["searches_tools"])
     if grant_all:
         agent.grants.get_or_create(connection=None, integration_type="")
     elif grant_all is not None:

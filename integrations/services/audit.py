@@ -1,4 +1,4 @@
-"""The audit log. Reads are written in batches, so that they do not wait for the disk."""
+"""Keeping the audit log. Reads are written in batches, so that they do not wait for the disk."""
 
 import atexit
 import logging
@@ -6,13 +6,13 @@ import os
 import threading
 import time
 import uuid
+from datetime import datetime, timedelta
 from functools import cache
 
 from django.db import Error, connection
-from django.db.models import QuerySet
+from django.utils import timezone
 
 from ..models import Call, DataSet
-from .access import Access
 
 logger = logging.getLogger(__name__)
 
@@ -29,16 +29,21 @@ def new_id() -> uuid.UUID:
     return uuid.UUID(int=milliseconds << 80 | 7 << 76 | fraction << 64 | 2 << 62 | random)
 
 
+def first_id_at(moment: datetime) -> uuid.UUID:
+    return uuid.UUID(int=max(int(moment.timestamp() * 1000), 0) << 80)
+
+
 def record_soon(call: Call) -> None:
     _pending.append(call)
     _start_writer()
 
 
-def listed(access: Access) -> QuerySet[Call]:
-    """A person sees every call, an agent its own."""
-    flush()
-    calls = access.data_set.calls.all()
-    return calls.filter(agent_id=access.caller.agent.pk) if access.caller.agent else calls
+def prune() -> None:
+    """Apply each data set's retention, a bounded number of rows at a time."""
+    for data_set in DataSet.objects.all():
+        cutoff = timezone.now() - timedelta(days=data_set.audit_days)
+        old = data_set.calls.filter(pk__lt=first_id_at(cutoff)).exclude(status=Call.Status.PENDING)
+        Call.objects.filter(pk__in=old.values("pk")[:20_000]).delete()
 
 
 @atexit.register

@@ -17,6 +17,7 @@ from ..sdk.clients import Clients
 from ..sdk.scrubbing import Scrubber
 from ..sdk.settings import plain_values, secrets_in
 from . import vault
+from .merging import without_secrets
 from .refusals import Invalid
 from .validation import messages_by_field
 
@@ -42,6 +43,20 @@ class Configured:
     @property
     def scrubber(self) -> Scrubber:
         return self.clients.guard.scrubber
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return self.clients.guard.addresses
+
+    @property
+    def shown_addresses(self) -> str:
+        return self.scrubber.message(" ".join(self.addresses))
+
+    @cached_property
+    def target(self) -> list[Any]:
+        """All that decides where a call goes. Credentials can change without changing it."""
+        visible = tuple(field for field in self.entry.fields if not field.hidden)
+        return [self.addresses, without_secrets(visible, self.values)]
 
     def build(self) -> BaseIntegration:
         """This runs the author's `__init__`, so it may block or raise."""

@@ -9,13 +9,14 @@ from django.db.models import OuterRef, QuerySet, Subquery
 
 from ..models import Connection, Role, Run
 from ..sdk import IntegrationError
-from . import configured, drafts, revision, runs, vault
+from . import calls, catalogues, configured, drafts, revision, runs, vault
 from .access import Access, find
 from .boundary import one_line
 from .configured import Configured, row_of, saved_values
 from .merging import secret_paths, without_secrets
 from .names import MAX_NAME_LENGTH, clean_name, free_slug
 from .refusals import Conflict
+from .toolbox import RESERVED_SLUGS
 
 
 @dataclass(frozen=True)
@@ -68,15 +69,18 @@ def create(
     name, siblings = _name(name, draft), access.data_set.connections
     is_exclusive = not draft.entry.cls.ALLOWS_MULTIPLE_INSTANCES
     with transaction.atomic():
-        revision.bump()  # Takes the lock that makes others wait to choose a slug.
+        revision.lock()
         if is_exclusive and siblings.filter(integration=integration).exists():
             raise Conflict(f"A data set can have only one {draft.entry.name} connection.")
-        slug = free_slug(name, siblings.all(), length=20, fallback=integration)
+        slug = free_slug(
+            name, siblings.all(), length=20, fallback=integration, reserved=RESERVED_SLUGS
+        )
         connection = siblings.create(
             integration=integration, name=name, slug=slug, is_exclusive=is_exclusive
         )
         # Only now is there a row to bind the ciphertext to.
         _apply(connection, draft)
+    catalogues.refresh_and_wait_briefly(connection)
     return connection
 
 
@@ -98,7 +102,7 @@ def update(
     if name is not None:
         name = _name(name, draft) if draft else clean_name(name)
     with transaction.atomic():
-        revision.bump()
+        revision.lock()
         current = find(Connection.objects.select_for_update(no_key=True), connection.pk)
         if draft and current.encrypted_settings != connection.encrypted_settings:
             raise Conflict("The settings were changed a moment ago. Try again.")
@@ -110,15 +114,18 @@ def update(
         current.save()
         if draft:
             _apply(current, draft)
+    if current.encrypted_settings != connection.encrypted_settings:
+        catalogues.refresh_and_wait_briefly(current)
     return current
 
 
 def delete(access: Access, connection: Connection) -> None:
     access.require(Role.ADMIN)
     with transaction.atomic():
-        revision.bump()
+        revision.lock()
         # First, so that a worker cannot add rows while they are being removed.
         runs.cancel_active(connection, "The connection was deleted.")
+        calls.expire_waiting(connection, "The connection was deleted.")
         connection.delete()
 
 
@@ -130,6 +137,9 @@ def _apply(connection: Connection, draft: Configured) -> None:
         draft.reach,
     ):
         return
+    if connection.encrypted_settings and _target(connection) != draft.target:
+        calls.expire_waiting(connection, "The connection's address or settings changed.")
+        connection.catalogue_digest = ""
     connection.encrypted_settings = vault.encrypt(draft.values, row_of(connection, "settings"))
     connection.ca_certificate, connection.reach = draft.ca_certificate, draft.reach
     # Other settings can list other things, so nothing learnt with the old ones still holds.
@@ -139,6 +149,13 @@ def _apply(connection: Connection, draft: Configured) -> None:
     connection.save()
     if draft.entry.syncs and connection.status == Connection.Status.ACTIVE:
         runs.queue(connection, full=True)
+
+
+def _target(connection: Connection) -> list[Any] | None:
+    try:
+        return configured.load(connection).target
+    except IntegrationError:
+        return None
 
 
 def _name(typed: str, draft: Configured) -> str:

@@ -12,11 +12,13 @@ from .access import Access, Caller, Row
 from .names import clean_name, free_slug
 from .refusals import Conflict, Invalid
 
+MAX_AUDIT_DAYS = 3650
+
 
 @transaction.atomic
 def create(caller: Caller, name: str) -> DataSet:
     user, name = caller.require_person(), clean_name(name)
-    revision.bump()  # Takes the lock that makes others wait to choose a slug.
+    revision.lock()
     slug = free_slug(name, DataSet.objects.all(), length=40, fallback="data-set")
     data_set = DataSet.objects.create(name=name, slug=slug)
     data_set.memberships.create(user=user, role=Role.ADMIN)
@@ -27,6 +29,21 @@ def rename(access: Access, name: str) -> None:
     access.require(Role.ADMIN)
     access.data_set.name = clean_name(name)
     access.data_set.save(update_fields=["name"])
+
+
+def stop_writes(access: Access, stopped: bool) -> None:
+    """Any operator can pull the brake. Only an admin can release it."""
+    access.require(Role.OPERATOR if stopped else Role.ADMIN)
+    access.data_set.writes_stopped = stopped
+    access.data_set.save(update_fields=["writes_stopped"])
+
+
+def keep_audit_for(access: Access, days: int) -> None:
+    access.require(Role.ADMIN)
+    if not 1 <= days <= MAX_AUDIT_DAYS:
+        raise Invalid.field("audit_days", f"Give 1 to {MAX_AUDIT_DAYS} days.")
+    access.data_set.audit_days = days
+    access.data_set.save(update_fields=["audit_days"])
 
 
 def delete(access: Access) -> None:

@@ -1,105 +1,97 @@
 """The one way to call a tool: grant, arguments, policy, dispatch, cap, redaction, audit.
 
-The grant is checked by the toolbox, which is the only source of offers.
+The grant and the policy come with the offer, of which the toolbox is the only source.
 """
 
-import time
-from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
+from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import ValidationError
 
-from ..models import Call, Role
-from . import audit
+from ..models import Call, Policy, Role
+from . import audit, calls, dispatch, loop, revision, vault
 from .access import Access
-from .boundary import failure_of, invoke, one_line
-from .refusals import Invalid
+from .outcomes import Outcome
+from .plain import fingerprint, to_plain
+from .refusals import Conflict, Invalid
 from .results import shape
 from .toolbox import Offer
 from .validation import messages_by_field
 
-SECONDS = 60
+APPROVAL_WAITS = timedelta(hours=24)
+MAX_WAITING_PER_CALLER = 500
 MAX_LOGGED_ARGUMENTS = 10_000
+WRITES_STOPPED = "All writes of this data set are stopped. Nothing was sent."
 
 
-@dataclass(frozen=True)
-class Outcome:
-    call: Call
-    result: Any = None
-
-    def as_json(self) -> dict[str, Any]:
-        call = self.call
-        error = {"kind": call.error_kind, "message": call.error_message}
-        return {
-            "id": call.id,
-            "status": call.status,
-            "result": self.result,
-            "error": error if call.error_kind else None,
-            "truncated": call.truncated,
-            "evidence": call.evidence,
-        }
-
-
-async def call(access: Access, offer: Offer, arguments: Any) -> Outcome:
+async def call(
+    access: Access, offer: Offer, arguments: Any, via: Call.Via, idempotency_key: str = ""
+) -> Outcome:
     if access.caller.user:
         access.require(Role.OPERATOR)
-    keywords = _validated(offer, arguments)
-    entry = _entry(access, offer, arguments)
-    if offer.spec.options.writes:
-        entry.status, entry.error_kind = Call.Status.DENIED, "denied"
-        entry.error_message = "This tool writes, and writes are refused. Nothing was sent."
-        outcome = Outcome(entry)
-    else:
-        outcome = await _dispatch(entry, offer, keywords)
-    audit.record_soon(entry)
-    return outcome
+    keywords, scrubber = validated(offer, arguments), offer.live.settings.scrubber
+    entry = calls.new(access, offer.connection, offer.spec.name, via)
+    entry.writes = offer.spec.options.writes
+    if offer.policy == Policy.ALLOW and not entry.writes:
+        entry.arguments = shape(arguments, scrubber, MAX_LOGGED_ARGUMENTS)[0]
+        outcome = await dispatch.run(entry, offer, keywords)
+        audit.record_soon(entry)
+        return outcome
+    # Whole, because a person decides on exactly these.
+    entry.arguments = to_plain(arguments, scrubber)[0]
+    stored = await loop.in_database(_store, access, entry, offer, arguments, idempotency_key)
+    if stored is entry and entry.started_at:
+        return await dispatch.run_stored(entry, offer, keywords)
+    return Outcome.stored(stored)
 
 
-def _validated(offer: Offer, arguments: Any) -> dict[str, Any]:
+def validated(offer: Offer, arguments: Any) -> dict[str, Any]:
     try:
         return offer.spec.validate(arguments)
     except ValidationError as error:
         raise Invalid.fields(messages_by_field(error, offer.live.settings.scrubber)) from None
 
 
-def _entry(access: Access, offer: Offer, arguments: Any) -> Call:
-    caller = access.caller
-    return Call(
-        id=audit.new_id(),
-        data_set_id=access.data_set.pk,
-        created_at=timezone.now(),
-        caller=str(caller),
-        agent_id=caller.agent.pk if caller.agent else None,
-        user_id=caller.user.pk if caller.user else None,
-        connection_id=offer.connection.pk,
-        connection_name=offer.connection.name,
-        tool=offer.spec.name,
-        writes=offer.spec.options.writes,
-        arguments=shape(arguments, offer.live.settings.scrubber, MAX_LOGGED_ARGUMENTS)[0],
-    )
+@transaction.atomic
+def _store(access: Access, entry: Call, offer: Offer, arguments: Any, idempotency_key: str) -> Call:
+    """Make the entry durable, or give the earlier call that this one repeats."""
+    revision.lock()
+    calls.settle_overdue(access.data_set.calls.all())
+    who = [entry.data_set_id, entry.agent_id, entry.user_id]
+    entry.request_hash = fingerprint([entry.connection_id, entry.tool, arguments])
+    entry.idempotency_hash = idempotency_key and fingerprint([who, idempotency_key])
+    waiting = calls.waiting(access).filter(agent_id=entry.agent_id, user_id=entry.user_id)
+    if earlier := _repeated(entry, waiting):
+        return earlier
+    entry.pin, entry.target = offer.pin, offer.live.settings.shown_addresses
+    if entry.writes and access.data_set.writes_stopped:
+        entry.status, entry.idempotency_hash = Call.Status.DENIED, ""  # It may be tried again.
+        entry.error_kind, entry.error_message = "denied", WRITES_STOPPED
+    elif offer.policy == Policy.ALLOW:
+        entry.started_at = timezone.now()
+        entry.expires_at = entry.started_at + dispatch.LEASE
+    elif waiting.count() >= MAX_WAITING_PER_CALLER:
+        raise Conflict(
+            f"The limit of {MAX_WAITING_PER_CALLER} calls waiting for approval is reached."
+        )
+    else:
+        entry.expires_at = entry.created_at + APPROVAL_WAITS
+        entry.encrypted_arguments = vault.encrypt(arguments, dispatch.row_of(entry, "arguments"))
+    entry.save(force_insert=True)
+    return entry
 
 
-async def _dispatch(entry: Call, offer: Offer, keywords: dict[str, Any]) -> Outcome:
-    scrubber, started, result = offer.live.settings.scrubber, time.monotonic(), None
-    try:
-        integration = offer.live.built or await invoke(offer.live.integration, {}, SECONDS)
-        value = await invoke(getattr(integration, offer.spec.name), keywords, SECONDS)
-        result, entry.truncated = shape(value, scrubber)
-        entry.status, entry.evidence = Call.Status.SUCCEEDED, _evidence(offer, value)
-    except Exception as error:
-        failure = failure_of(error, scrubber)
-        entry.status = Call.Status.FAILED
-        entry.error_kind, entry.error_message = failure.kind, failure.message
-    entry.duration_ms = round((time.monotonic() - started) * 1000)
-    return Outcome(entry, result)
-
-
-def _evidence(offer: Offer, value: Any) -> str:
-    scrubber = offer.live.settings.scrubber
-    try:
-        if offer.spec.options.evidence:
-            return one_line(offer.spec.options.evidence(value), scrubber)
-    except Exception as error:
-        failure_of(error, scrubber)  # A faulty summary must not cost the caller the result.
-    return f"{offer.connection.name} answered {offer.spec.name}."
+def _repeated(entry: Call, waiting: QuerySet[Call]) -> Call | None:
+    if entry.idempotency_hash:
+        keyed = Call.objects.filter(idempotency_hash__gt="")  # Worded as the index is.
+        earlier = keyed.filter(idempotency_hash=entry.idempotency_hash).first()
+        if earlier and earlier.request_hash != entry.request_hash:
+            raise Conflict("This Idempotency-Key was already used for a different call.")
+        return earlier
+    # A model cannot send a key, and often asks again while it waits.
+    if entry.via in (Call.Via.MCP, Call.Via.PYTHON):
+        return waiting.filter(request_hash=entry.request_hash).first()
+    return None

@@ -2,12 +2,13 @@
 
 import asyncio
 import threading
+from typing import Any, cast
 
 from ..models import Connection
 from ..sdk import BaseIntegration, IntegrationError
 from ..sdk.introspection import ToolSpec
 from . import configured, loop
-from .boundary import failure_of
+from .boundary import failure_of, invoke
 from .configured import Configured
 
 # Longer than any call that may still be using the old clients.
@@ -22,6 +23,14 @@ class Live:
         self.settings: Configured = configured.load(connection)
         self.built: BaseIntegration | None = None
         self._lock = threading.Lock()
+        # For a provider: its stored tools by their digest, its LangChain tools, and when this
+        # process next looks whether the list is stale.
+        self.provided: tuple[str, list[ToolSpec]] = ("", [])
+        self.tool_objects: dict[str, Any] | None = None
+        self.next_look = 0.0
+
+    def serves(self, connection: Connection) -> bool:
+        return self.version == connection.encrypted_settings
 
     def integration(self) -> BaseIntegration:
         """The first use runs the author's code, so keep it off the loop."""
@@ -29,7 +38,11 @@ class Live:
             self.built = self.built or self.settings.build()
             return self.built
 
+    async def ready(self) -> BaseIntegration:
+        return self.built or cast(BaseIntegration, await invoke(self.integration, {}, 60))
+
     def tools(self) -> list[ToolSpec]:
+        """Its methods that are available. This may run the author's code."""
         return [spec for spec in self.settings.entry.tools.values() if self._is_available(spec)]
 
     def _is_available(self, spec: ToolSpec) -> bool:
@@ -48,7 +61,7 @@ def of(connection: Connection) -> Live | None:
     """None if its integration is missing or its settings cannot be used."""
     with _lock:
         live = _lives.get(connection.pk)
-        if live is None or live.version != connection.encrypted_settings:
+        if live is None or not live.serves(connection):
             _retire(connection.pk)
             try:
                 live = _lives[connection.pk] = Live(connection)

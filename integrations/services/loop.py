@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 
 _loop: asyncio.AbstractEventLoop | None = None
 _lock = threading.Lock()
+_background: set[asyncio.Task[Any]] = set()
 _database_threads = ThreadPoolExecutor(4, "database")
 
 
@@ -36,6 +37,14 @@ def submit(work: Coroutine[Any, Any, Result]) -> Future[Result]:
 def run(work: Coroutine[Any, Any, Result]) -> Result:
     """From blocking code: wait for async work."""
     return submit(work).result()
+
+
+def in_background(work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+    """From the loop: start work that goes on even if the caller is cancelled."""
+    task = asyncio.create_task(work)
+    _background.add(task)  # The loop itself keeps only a weak reference.
+    task.add_done_callback(_background.discard)
+    return task
 
 
 async def in_database(work: Callable[..., Result], *arguments: Any) -> Result:

@@ -1,5 +1,6 @@
 """Names that people type, and the fixed slugs made from them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import QuerySet
@@ -18,10 +19,12 @@ def clean_name(typed: str) -> str:
     return name
 
 
-def free_slug(name: str, siblings: QuerySet[Any], *, length: int, fallback: str) -> str:
+def free_slug(
+    name: str, siblings: QuerySet[Any], *, length: int, fallback: str, reserved: Iterable[str] = ()
+) -> str:
     # No underscore, which separates a connection's slug from its tool's name.
     words = name.replace("_", " ").replace(".", " ")
     stem = (slugify(words) or slugify(fallback.replace("_", " ")) or "x")[:length].strip("-")
-    taken = set(siblings.filter(slug__startswith=stem).values_list("slug", flat=True))
+    taken = {*siblings.filter(slug__startswith=stem).values_list("slug", flat=True), *reserved}
     candidates = (f"{stem}-{n}" if n > 1 else stem for n in range(1, len(taken) + 2))
     return next(slug for slug in candidates if slug not in taken)

@@ -1,5 +1,7 @@
 """Whatever an integration returns, as plain JSON data that any database can store."""
 
+import hashlib
+import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -29,6 +31,11 @@ def to_plain(value: Any, scrubber: Scrubber) -> tuple[Any, str]:
 
 def json_text(data: Any) -> str:
     return to_json(data, inf_nan_mode="null").decode()
+
+
+def fingerprint(data: Any) -> str:
+    """Equal for equal data, in whatever order a database returns its keys."""
+    return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def storable(data: Any) -> Any:

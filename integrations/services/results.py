@@ -16,6 +16,21 @@ def shape(value: Any, scrubber: Scrubber, limit: int = MAX_RESULT_CHARACTERS) ->
     return (data, False) if len(text) <= limit else (_fit(data, limit), True)
 
 
+def shape_blocks(
+    blocks: list[dict[str, Any]], structured: Any, scrubber: Scrubber
+) -> tuple[dict[str, Any], bool]:
+    """Text shares the limit. Images and other binary content stay whole: half of one is useless."""
+    content, room, truncated = to_plain(blocks, scrubber)[0], MAX_RESULT_CHARACTERS, False
+    for block in content:
+        holder = block["resource"] if isinstance(block.get("resource"), dict) else block
+        if isinstance(text := holder.get("text"), str):
+            holder["text"] = text[:room]
+            truncated = truncated or len(text) > room
+            room -= len(holder["text"])
+    structured, was_cut = shape(structured, scrubber)
+    return {"content": content, "structured": structured}, truncated or was_cut
+
+
 def _size(data: Any) -> int:
     return len(json_text(data))
 

@@ -23,6 +23,11 @@ def bump() -> None:
     Installation.set(revision=uuid.uuid4().hex)
 
 
+def lock() -> None:
+    """Make other writers that take this lock, or bump, wait until the transaction ends."""
+    Installation.objects.select_for_update().first()
+
+
 def current() -> str:
     # Read for every call, and the ORM would cost ten times as much.
     with connection.cursor() as cursor:

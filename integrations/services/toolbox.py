@@ -4,17 +4,20 @@ import asyncio
 import hashlib
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from ..models import Connection
+from ..models import Connection, Policy
 from ..registry import registry
 from ..sdk.introspection import ToolSpec
-from . import live
+from . import catalogues, live, loop, policies
 from .access import Access
 from .live import Live
 from .refusals import NotFound
 
 MAX_TOOL_NAME_LENGTH = 48
+# The first words of Tidegate's own tools, which no connection may have as its slug.
+RESERVED_SLUGS = ("call", "describe", "get", "read", "search", "wait")
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,11 @@ class Offer:
     connection: Connection
     live: Live
     spec: ToolSpec
+    policy: Policy
+
+    @cached_property
+    def pin(self) -> str:
+        return policies.pin(self.live.settings, self.spec)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -34,6 +42,8 @@ class Offer:
             "description": self.spec.description,
             "input_schema": self.spec.input_schema,
             "writes": self.spec.options.writes,
+            "policy": self.policy,
+            "undoable": self.spec.undo_method is not None,
             "use_cases": self.spec.options.use_cases,
         }
 
@@ -45,6 +55,10 @@ class Resolved:
     connection: Connection
     live: Live
     offers: dict[str, Offer]
+
+    @cached_property
+    def by_full_name(self) -> dict[str, Offer]:
+        return {offer.name: offer for offer in self.offers.values()}
 
     def offer(self, tool: str) -> Offer:
         if tool not in self.offers:
@@ -61,30 +75,33 @@ class Resolved:
             "status": self.connection.status,
             "integration": entry.id,
             "integration_type": entry.type_id,
+            "skill": entry.skill,
             "tools": [offer.as_json() for offer in self.offers.values()],
         }
 
 
 class Toolbox:
     def __init__(self, access: Access) -> None:
-        """This reads the database. Nothing after it does."""
+        """This reads the database, so keep it off the loop."""
         self.access = access
         active = access.connections().filter(status=Connection.Status.ACTIVE)
         self._by_slug = {connection.slug: connection for connection in active.order_by("-pk")}
         self._resolved: dict[int, Resolved | None] = {}
-        self._by_type: dict[str, Resolved] = {}
+        self._by_type: dict[str, list[Connection]] = {}
 
     async def resolve(self, type_id: str) -> Resolved:
         """The connection of that type that was added last."""
         type_id = _known_type(type_id)
         if type_id not in self._by_type:
-            for connection in self._connections(type_id):
-                if resolved := await self._open(connection):
-                    self._by_type[type_id] = resolved
-                    break
-            else:
-                raise NotFound(f"You have no active connection of the type {type_id!r}.")
-        return self._by_type[type_id]
+            self._by_type[type_id] = self._connections(type_id)
+        for connection in self._by_type[type_id]:
+            if resolved := await self._open(connection):
+                return resolved
+        raise NotFound(f"You have no active connection of the type {type_id!r}.")
+
+    async def connection(self, pk: int | None) -> Resolved | None:
+        found = next((each for each in self._by_slug.values() if each.pk == pk), None)
+        return await self._open(found) if found else None
 
     async def resolve_all(self, type_id: str | None = None) -> list[Resolved]:
         connections = self._connections(type_id and _known_type(type_id))
@@ -96,9 +113,8 @@ class Toolbox:
     async def offer(self, name: str) -> Offer:
         connection = self._by_slug.get(name.partition("_")[0])
         resolved = await self._open(connection) if connection else None
-        for offer in resolved.offers.values() if resolved else ():
-            if offer.name == name:
-                return offer
+        if resolved and name in resolved.by_full_name:
+            return resolved.by_full_name[name]
         raise NotFound("You have no tool of that name. The list of tools gives those you have.")
 
     def _connections(self, type_id: str | None) -> list[Connection]:
@@ -110,18 +126,24 @@ class Toolbox:
 
     async def _open(self, connection: Connection) -> Resolved | None:
         if connection.pk not in self._resolved:
-            self._resolved[connection.pk] = await asyncio.to_thread(_resolve, connection)
-        return self._resolved[connection.pk]
+            self._resolved[connection.pk] = await self._resolve(connection)
+        if resolved := self._resolved[connection.pk]:
+            catalogues.refresh_if_stale(connection, resolved.live)
+        return resolved
 
-
-def _resolve(connection: Connection) -> Resolved | None:
-    if (ready := live.of(connection)) is None:
-        return None
-    offers = {
-        spec.name: Offer(tool_name(connection.slug, spec.name), connection, ready, spec)
-        for spec in ready.tools()
-    }
-    return Resolved(connection, ready, offers)
+    async def _resolve(self, connection: Connection) -> Resolved | None:
+        if (ready := await asyncio.to_thread(live.of, connection)) is None:
+            return None
+        specs = await asyncio.to_thread(ready.tools)
+        if connection.catalogue_digest:
+            specs = [*await loop.in_database(catalogues.specs, connection, ready), *specs]
+        grants = policies.covering(self.access.grants, connection)
+        offers = {
+            spec.name: Offer(tool_name(connection.slug, spec.name), connection, ready, spec, policy)
+            for spec in specs
+            if (policy := policies.decide(grants, ready.settings, spec)) != Policy.DENY
+        }
+        return Resolved(connection, ready, offers)
 
 
 def _known_type(spelling: str) -> str:

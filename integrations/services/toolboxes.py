@@ -3,8 +3,11 @@
 import asyncio
 from collections.abc import Callable, Hashable
 
+from django.contrib.auth.models import User
+
+from ..models import Agent
 from . import access, keys, live, loop, revision
-from .access import Access
+from .access import Access, Caller
 from .toolbox import Toolbox
 
 
@@ -45,3 +48,19 @@ async def for_key(key: str, slug: str) -> Toolbox:
     return await _shelf.get(
         (keys.digest(key), slug), lambda: access.enter(keys.authenticate(key), slug)
     )
+
+
+async def for_person(user_id: int, slug: str) -> Toolbox:
+    def enter() -> Access:
+        user = access.find(User.objects.filter(is_active=True), user_id)
+        return access.enter(Caller(user=user), slug)
+
+    return await _shelf.get(("user", user_id, slug), enter)
+
+
+async def for_agent(agent_id: int) -> Toolbox:
+    def enter() -> Access:
+        agent = access.find(Agent.objects.select_related("data_set"), agent_id)
+        return access.enter(Caller(agent=agent), agent.data_set.slug)
+
+    return await _shelf.get(("agent", agent_id), enter)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from integrations.sdk import BaseIntegration, tool
-from integrations.services import gate
+from integrations.services import dispatch
 from tests.plugins import AsyncRemote, Remote
 from tests.servers.scripted import Reply
 
@@ -72,13 +72,6 @@ def test_bad_arguments_and_unknown_tools_send_nothing(agent, upstream):
     assert upstream.seen == []
 
 
-def test_a_write_is_refused(space, agent, upstream):
-    for client in (agent, space.api):
-        response = client.post("resolve/lookup/write/")
-        assert (response.status_code, response.json()["status"]) == (403, "denied")
-    assert upstream.seen == []
-
-
 def test_the_other_systems_failure_is_data(agent, upstream):
     for status, kind in [(401, "auth"), (404, "not_found"), (429, "rate_limited"), (500, "http")]:
         upstream.routes["/data"] = Reply({"why": "because"}, status)
@@ -92,7 +85,7 @@ def test_the_other_systems_failure_is_data(agent, upstream):
 
 
 def test_a_hung_system_times_out(agent, upstream, monkeypatch):
-    monkeypatch.setattr(gate, "SECONDS", 0.3)
+    monkeypatch.setattr(dispatch, "SECONDS", 0.3)
     released = threading.Event()
     upstream.routes["/data"] = lambda _: released.wait(10) and {}
 

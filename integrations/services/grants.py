@@ -1,0 +1,133 @@
+"""Giving an agent a connection, a type or the whole data set, with a policy for each tool."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from ..models import Agent, Connection, Grant, Policy, Role
+from ..registry import registry
+from ..sdk.introspection import ToolSpec
+from . import catalogues, live, policies, revision
+from .access import Access
+from .configured import Configured
+from .plain import storable
+from .refusals import Forbidden, Invalid
+
+
+@dataclass(frozen=True)
+class CoveredTool:
+    spec: ToolSpec
+    owner: str
+    # None for an integration that is installed but not connected yet.
+    settings: Configured | None = None
+
+    @property
+    def can_run_unattended(self) -> bool:
+        return not self.spec.options.writes or self.spec.undo_method is not None
+
+
+def covered_tools(access: Access, grant: Grant) -> list[CoveredTool]:
+    """The tools that a grant, saved or not, applies to now."""
+    found = [
+        CoveredTool(spec, connection.name, ready.settings)
+        for connection in access.connections().order_by("pk")
+        if policies.covering([grant], connection) and (ready := live.of(connection))
+        for spec in [*ready.settings.entry.tools.values(), *catalogues.specs(connection, ready)]
+    ]
+    names = {tool.spec.name for tool in found}
+    return found + [
+        CoveredTool(spec, entry.name)
+        for entry in registry().integrations.values()
+        if grant.integration_type in entry.types
+        for spec in entry.tools.values()
+        if spec.name not in names
+    ]
+
+
+def put(
+    access: Access,
+    agent: Agent,
+    *,
+    connection: int | None = None,
+    integration_type: str = "",
+    tools: Mapping[str, str] | None = None,
+    exceptions: Mapping[str, str] | None = None,
+) -> Grant:
+    """Create the grant for that target, or replace its policies.
+
+    `exceptions` gives, by tool, a superuser's reason to allow a write that cannot be undone.
+    """
+    access.require(Role.ADMIN)
+    target = _target(access, connection, integration_type)
+    grant = agent.grants.filter(**target).first() or Grant(agent=agent, **target)
+    chosen = {name: str(policy).strip().lower() for name, policy in (tools or {}).items()}
+    covered: dict[str, list[CoveredTool]] = {}
+    for tool in covered_tools(access, grant) if chosen else ():
+        covered.setdefault(tool.spec.name, []).append(tool)
+    for name, reason in (exceptions or {}).items():
+        if chosen.get(name) != Policy.ALLOW or name not in covered or not grant.connection_id:
+            message = "An exception is for a tool that is set to allow, in a connection's grant."
+            raise Invalid.field(f"exceptions.{name[:100]}", message)
+        grant.exceptions[name] = _exception(access, covered[name][0], reason)
+    errors = {
+        f"tools.{name[:100]}": [problem]
+        for name, policy in chosen.items()
+        if (problem := _problem(grant, name, policy, covered.get(name, [])))
+    }
+    if errors:
+        raise Invalid.fields(errors)
+    kept = {name: e for name, e in grant.exceptions.items() if chosen.get(name) == Policy.ALLOW}
+    with transaction.atomic():
+        revision.lock()
+        values = {"tools": chosen, "exceptions": kept}
+        return agent.grants.update_or_create(defaults=values, **target)[0]
+
+
+def revoke(access: Access, grant: Grant) -> None:
+    access.require(Role.ADMIN)
+    grant.delete()
+
+
+def _target(access: Access, pk: int | None, integration_type: str) -> dict[str, Any]:
+    connection: Connection | None = None
+    type_id: str | None = ""
+    if pk is not None and integration_type:
+        raise Invalid.field("connection", "Name a connection or an integration type, not both.")
+    if pk is not None and not (connection := access.connections().filter(pk=pk).first()):
+        raise Invalid.field("connection", "This data set has no such connection.")
+    if integration_type and not (type_id := registry().find_type(integration_type)):
+        known = ", ".join(sorted(registry().types))
+        raise Invalid.field("integration_type", f"There is no such type. Choose from: {known}.")
+    return {"connection": connection, "integration_type": type_id}
+
+
+def _problem(grant: Grant, name: str, policy: str, tools: list[CoveredTool]) -> str | None:
+    if policy not in Policy.values:
+        return "Choose allow, ask or deny."
+    # A provider that is down must not cost the grant its policies.
+    if not tools and name not in grant.tools:
+        return "This grant covers no tool of that name."
+    for tool in tools if policy == Policy.ALLOW else ():
+        is_excepted = tool.settings and policies.has_exception(grant, tool.settings, tool.spec)
+        if not tool.can_run_unattended and not is_excepted:
+            return (
+                f"On {tool.owner} this tool writes and cannot be undone, so it must ask. "
+                "A superuser can record an exception in a grant for that connection."
+            )
+    return None
+
+
+def _exception(access: Access, tool: CoveredTool, reason: str) -> dict[str, str]:
+    if not access.caller.is_superuser:
+        raise Forbidden("Only a superuser can let a write that cannot be undone run unattended.")
+    if not reason.strip() or tool.settings is None:
+        raise Invalid.field(f"exceptions.{tool.spec.name}", "Give the reason for the exception.")
+    return {
+        "by": str(access.caller),
+        "at": timezone.now().isoformat(),
+        "reason": storable(reason.strip()[:500]),
+        "pin": policies.pin(tool.settings, tool.spec),
+    }
