@@ -34,6 +34,13 @@ def problem() -> str | None:
     )
 
 
+def checkpoint() -> None:
+    """Empty SQLite's log into the main file, so that a copy of that file alone is complete."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def _is_behind() -> bool:
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))

@@ -52,6 +52,7 @@ def test_ctrl_c_stops_every_process_quietly(installation):
         assert tidegate.process.wait(30) == 0
     assert not any(map(is_running, children))
     assert tidegate.output == greeting
+    assert sum(log.stat().st_size for log in tidegate.data_dir.glob("*-wal")) == 0
     assert greeting.startswith("Tidegate is running")
 
 

@@ -42,7 +42,9 @@ class Command(BaseCommand):
             greeting = self._prepare(options["host"])
             started = _start_children(listener, options["workers"], options["web_only"])
             server = WebServer(started, on_ready=lambda: print(greeting, flush=True))
-        exit_now(0 if server.run_until_stopped(listener) else 1)
+        was_asked_to_stop = server.run_until_stopped(listener)
+        database.checkpoint()
+        exit_now(0 if was_asked_to_stop else 1)
 
     def _prepare(self, host: str) -> str:
         """Make the installation ready, and give what to say once it answers."""
