@@ -6,6 +6,7 @@ from tests.servers.scripted import scripted_server
 pytest_plugins = [
     "tests.host",
     "tests.servers.mediawiki",
+    "tests.servers.nats",
     "tests.servers.postgres",
     "tests.servers.redis",
     "tests.servers.tidegate",
