@@ -17,13 +17,14 @@ from . import vendors
 from .sdk import (
     BaseIntegration,
     BaseIntegrationManager,
+    BaseOAuthIntegration,
     BaseToolProvidingIntegration,
     RequiredFieldsModel,
 )
-from .sdk.base import settings_model
+from .sdk.base import fields_for, settings_model
 from .sdk.fields import FieldSpec, Schema
 from .sdk.introspection import ToolSpec, tools_of, types_of
-from .sdk.settings import settings_fields, settings_schema
+from .sdk.settings import settings_schema
 
 ENTRY_POINT_GROUP = "tidegate.integrations"
 
@@ -58,6 +59,14 @@ class Entry:
     @property
     def type_name(self) -> str:
         return self.cls.INTEGRATION_TYPE_NAME
+
+    @property
+    def visible_fields(self) -> tuple[FieldSpec, ...]:
+        return tuple(field for field in self.fields if not field.hidden)
+
+    @property
+    def oauth(self) -> type[BaseOAuthIntegration] | None:
+        return self.cls if issubclass(self.cls, BaseOAuthIntegration) else None
 
     @property
     def provides_tools(self) -> bool:
@@ -163,7 +172,11 @@ def _read(cls: type[BaseIntegration], manager: type[BaseIntegrationManager] | No
             inspect.signature(cls.__init__).bind(None)
         except TypeError:
             raise TypeError("__init__ must take no arguments") from None
-    fields, schema = settings_fields(model), settings_schema(model)
+    fields, schema = fields_for(cls), settings_schema(model)
+    for hidden in (each for each in fields if each.hidden):
+        if hidden.required:
+            raise TypeError(f"the hidden setting {hidden.name!r} needs a default")
+        schema["properties"][hidden.name] |= {"hidden": True, "writeOnly": True}
     return Entry(cls, types_of(cls), tools_of(cls), fields, schema, manager)
 
 

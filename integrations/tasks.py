@@ -7,7 +7,7 @@ from celery import shared_task
 from celery.signals import worker_ready, worker_shutting_down
 
 from .models import Call
-from .services import audit, broker, calls, runs
+from .services import audit, broker, calls, oauth, runs
 from .services.sync import engine, store
 
 # Fewer than the worker has threads, so that long syncs never hold up the short tasks.
@@ -32,6 +32,11 @@ def sweep() -> None:
     runs.recover()
     calls.settle_overdue(Call.objects.all())
     audit.prune()
+
+
+@shared_task(name="integrations.renew")
+def renew() -> None:
+    oauth.renew_idle()
 
 
 @worker_ready.connect

@@ -19,8 +19,13 @@ class IntegrationSerializer(serializers.Serializer[Entry]):
     integration_type_name = serializers.CharField(source="type_name")
     allows_multiple_instances = serializers.BooleanField(source="cls.ALLOWS_MULTIPLE_INSTANCES")
     syncs = serializers.BooleanField()
+    oauth = serializers.SerializerMethodField()
     tools = serializers.SerializerMethodField()
     config_schema = serializers.DictField()
+
+    def get_oauth(self, entry: Entry) -> bool:
+        """Whether it can be connected by OAuth."""
+        return entry.oauth is not None
 
     def get_tools(self, entry: Entry) -> list[str]:
         return list(entry.tools)

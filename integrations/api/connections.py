@@ -3,14 +3,14 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import Connection
-from ..services import connections, drafts, runs, verification
+from ..services import connections, drafts, oauth, runs, verification
 from .base import DataSetView, Input
 from .sync import RunSerializer
 
@@ -125,3 +125,19 @@ class Connections(DataSetView):
         """Queue a run, or get the one that is already active."""
         run = runs.request(self.access, self.get_object(), **self.body(SyncInput))
         return Response(RunSerializer(run).data, 202)
+
+    @extend_schema(
+        request=None, responses=inline_serializer("Start", {"url": serializers.URLField()})
+    )
+    @action(["POST"], detail=True, url_path="oauth/start")
+    def start_oauth(self, request: Request, **_: Any) -> Response:
+        """Begin an OAuth sign-in. Visit `url` within 15 minutes, signed in as this key's user."""
+        return Response({"url": oauth.start(self.access, self.get_object())})
+
+    @extend_schema(
+        request=None, responses=inline_serializer("Disconnect", {"detail": serializers.CharField()})
+    )
+    @action(["POST"], detail=True, url_path="oauth/disconnect")
+    def disconnect(self, request: Request, **_: Any) -> Response:
+        """Delete the tokens, and revoke them where the provider can. Records and grants stay."""
+        return Response({"detail": oauth.disconnect(self.access, self.get_object())})

@@ -17,6 +17,8 @@ Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Any, Any, Any], Awaitable[None]]
+# An App that is first given the headers and the body, and may raise Refusal.
+Mounted = Callable[[Mapping[str, str], bytes, Any, Any, Any], Awaitable[None]]
 
 _ROUTES: list[tuple[str, str, calling.Handler]] = [
     ("POST", "tools/{}", calling.call_by_name),
@@ -32,8 +34,10 @@ _PATTERNS = [
 
 
 class Front:
-    def __init__(self, django: App) -> None:
+    def __init__(self, django: App, mounts: Mapping[str, Mounted] = {}) -> None:
+        """`mounts` are other surfaces that skip Django, by the start of their paths."""
         self._django = django
+        self._mounts = mounts
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -49,6 +53,10 @@ class Front:
             name.decode("latin1"): value.decode("latin1") for name, value in scope["headers"]
         }
         body = await _read_body(headers, receive)
+        for prefix, mounted in self._mounts.items():
+            if scope["path"].startswith(prefix):
+                await mounted(headers, body, scope, _replay(body, receive), send)
+                return
         for method, pattern, handler in _PATTERNS:
             if method == scope["method"] and (match := pattern.fullmatch(scope["path"])):
                 request = calling.Incoming(headers, scope["query_string"].decode("latin1"), body)

@@ -30,6 +30,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("active", "Active"),
                             ("paused", "Paused"),
+                            ("needs_authorization", "Needs authorization"),
                             ("needs_settings", "Needs settings"),
                             ("unavailable", "Unavailable"),
                         ],
@@ -40,9 +41,14 @@ class Migration(migrations.Migration):
                 ("is_exclusive", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("encrypted_settings", models.TextField()),
+                ("version", models.CharField(default="", max_length=32)),
                 ("encrypted_cursor", models.TextField(default="")),
                 ("ca_certificate", models.TextField(default="")),
                 ("reach", models.CharField(max_length=10)),
+                ("authorization_problem", models.TextField(default="")),
+                ("renewal_due_at", models.DateTimeField(db_index=True, null=True)),
+                ("renewal_lease", models.CharField(default="", max_length=32)),
+                ("renewal_lease_ends_at", models.DateTimeField(null=True)),
                 ("catalogue_digest", models.CharField(default="", max_length=64)),
                 ("checked_at", models.DateTimeField(null=True)),
                 ("check_kind", models.CharField(default="", max_length=20)),
@@ -99,6 +105,33 @@ class Migration(migrations.Migration):
                 ("reviewed", models.JSONField(default=dict)),
                 ("classified", models.JSONField(default=dict)),
                 ("skipped", models.JSONField(default=dict)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Authorization",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("state_hash", models.CharField(max_length=64, unique=True)),
+                ("version", models.CharField(max_length=32)),
+                ("expires_at", models.DateTimeField()),
+                ("encrypted_client", models.TextField()),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, to="integrations.connection"
+                    ),
+                ),
             ],
         ),
         migrations.AddField(

@@ -1,12 +1,13 @@
 from .access import Agent, ApiKey, DataSet, Grant, Membership, Policy, Role
 from .calls import Call
-from .connections import Catalogue, Connection
+from .connections import Authorization, Catalogue, Connection
 from .installation import Installation
 from .sync import Record, Run
 
 __all__ = [
     "Agent",
     "ApiKey",
+    "Authorization",
     "Call",
     "Catalogue",
     "Connection",

@@ -1,3 +1,4 @@
+from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import Q
 
@@ -9,6 +10,7 @@ class Connection(models.Model):
     class Status(models.TextChoices):
         ACTIVE = "active"
         PAUSED = "paused"
+        NEEDS_AUTHORIZATION = "needs_authorization", "Needs authorization"
         # These two are never stored: they follow from the installed code and keys.
         NEEDS_SETTINGS = "needs_settings", "Needs settings"
         UNAVAILABLE = "unavailable"
@@ -23,10 +25,18 @@ class Connection(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     encrypted_settings = models.TextField()
+    # Changes with the settings, but not when tokens are renewed.
+    version = models.CharField(max_length=32, default="")
     # Encrypted too: a cursor can be a link with a credential in it.
     encrypted_cursor = models.TextField(default="")
     ca_certificate = models.TextField(default="")
     reach = models.CharField(max_length=10)
+
+    # Why a person must press Connect. It outlasts a pause.
+    authorization_problem = models.TextField(default="")
+    renewal_due_at = models.DateTimeField(null=True, db_index=True)
+    renewal_lease = models.CharField(max_length=32, default="")
+    renewal_lease_ends_at = models.DateTimeField(null=True)
 
     # Identifies a provider's usable tools. Empty while it has none.
     catalogue_digest = models.CharField(max_length=64, default="")
@@ -52,6 +62,31 @@ class Connection(models.Model):
     def entry(self) -> Entry | None:
         """None while the plug-in is missing."""
         return registry().integrations.get(self.integration)
+
+    def set_paused(self, paused: bool) -> None:
+        running = (
+            self.Status.NEEDS_AUTHORIZATION if self.authorization_problem else self.Status.ACTIVE
+        )
+        self.status = self.Status.PAUSED if paused else running
+
+    def require_authorization(self, problem: str) -> None:
+        """An empty problem lifts the requirement."""
+        self.authorization_problem = problem
+        self.set_paused(self.status == self.Status.PAUSED)
+
+
+class Authorization(models.Model):
+    """An OAuth sign-in that a person has started and not yet finished."""
+
+    state_hash = models.CharField(max_length=64, unique=True)
+    connection = models.ForeignKey(Connection, models.CASCADE)
+    user = models.ForeignKey(User, models.CASCADE)
+    version = models.CharField(max_length=32)
+    expires_at = models.DateTimeField()
+    encrypted_client = models.TextField()
+
+    def __str__(self) -> str:
+        return f"The sign-in of {self.user} to {self.connection}"
 
 
 class Catalogue(models.Model):

@@ -9,6 +9,7 @@ from .documents import (
     DocumentSummary,
 )
 from .errors import ErrorKind, IntegrationError
+from .oauth import BaseOAuthIntegration, OAuthClient, OAuthSettings
 from .providers import BaseToolProvidingIntegration, ToolDef, ToolResult
 from .settings import RequiredFieldsModel
 from .sync import (
@@ -22,11 +23,13 @@ from .sync import (
     SyncItem,
 )
 from .text import html_to_text
+from .token_endpoint import OAuthError, OAuthProvider
 from .tools import Undoable, tool, undoes
 
 __all__ = [
     "BaseIntegration",
     "BaseIntegrationManager",
+    "BaseOAuthIntegration",
     "BaseToolProvidingIntegration",
     "Checkpoint",
     "Deleted",
@@ -39,6 +42,10 @@ __all__ = [
     "Incomplete",
     "IntegrationError",
     "Listing",
+    "OAuthClient",
+    "OAuthError",
+    "OAuthProvider",
+    "OAuthSettings",
     "Record",
     "RequiredFieldsModel",
     "Skipped",

@@ -2,13 +2,15 @@
 
 from abc import ABC
 from collections.abc import Awaitable, Mapping
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import httpx
 from pydantic import BaseModel
 
 from .clients import Clients
+from .fields import FieldSpec
 from .guard import Guard
 from .settings import RequiredFieldsModel, addresses_in, plain_values, secrets_in, settings_fields
 
@@ -56,6 +58,11 @@ class BaseIntegration(ABC):
         cls.__init__(instance)
         return instance
 
+    @classmethod
+    def host_settings(cls) -> dict[str, bool]:
+        """The settings that the host fills in and hides, and whether each is secret."""
+        return {}
+
     @cached_property
     def http(self) -> httpx.Client:
         """Raises `httpx.HTTPStatusError` on 4xx and 5xx. A path is joined to the address."""
@@ -79,7 +86,18 @@ def settings_model(integration: type[BaseIntegration]) -> type[BaseModel]:
     return model
 
 
+@cache
+def fields_for(integration: type[BaseIntegration]) -> tuple[FieldSpec, ...]:
+    managed = integration.host_settings()
+    return tuple(
+        replace(field, hidden=True, secret=field.secret or managed[field.name])
+        if field.name in managed
+        else field
+        for field in settings_fields(settings_model(integration))
+    )
+
+
 def guard_for(integration: type[BaseIntegration], values: Mapping[str, Any], **rule: Any) -> Guard:
-    fields = settings_fields(settings_model(integration))
+    fields = fields_for(integration)
     addresses = [address for found in addresses_in(fields, values).values() for address in found]
     return Guard([*addresses, *integration.EXTRA_ORIGINS], secrets_in(fields, values), **rule)

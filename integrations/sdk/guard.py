@@ -1,5 +1,6 @@
 """What the host's clients check on every request and reply."""
 
+import copy
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator
 
@@ -32,6 +33,12 @@ class Guard:
         self.scrubber = Scrubber(secrets)
         self._origins = [Origin.of(address) for address in self.addresses]
         self.rule = AddressRule(reach, (origin.host for origin in self._origins), listed)
+
+    def for_token_requests(self) -> "Guard":
+        """OAuth sends credentials to endpoints that code or discovery names, not a setting."""
+        loose = copy.copy(self)
+        loose._origins = []
+        return loose
 
     def check_request(self, request: httpx.Request) -> None:
         url = request.url

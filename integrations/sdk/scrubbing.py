@@ -11,11 +11,21 @@ from urllib.parse import quote, quote_plus, unquote
 MASK = "[redacted]"
 # In content, a shorter secret would match ordinary words.
 MIN_CONTENT_SECRET = 8
+_MAX_LEARNT = 12
 
 
 class Scrubber:
     def __init__(self, secrets: Iterable[str]) -> None:
-        parts = {part for secret in secrets for part in _parts(secret) if part.strip()}
+        self._first = list(secrets)
+        self._later: list[str] = []
+        self.learn([])
+
+    def learn(self, secrets: Iterable[str]) -> None:
+        """Also scrub these, such as renewed tokens. Only the latest few are remembered."""
+        new = [secret for secret in secrets if secret not in self._first]
+        self._later = [*dict.fromkeys([*new, *self._later])][:_MAX_LEARNT]
+        known = [*self._first, *self._later]
+        parts = {part for secret in known for part in _parts(secret) if part.strip()}
         self._long = _all_spellings(part for part in parts if len(part) >= MIN_CONTENT_SECRET)
         self._short = _all_spellings(part for part in parts if len(part) < MIN_CONTENT_SECRET)
 

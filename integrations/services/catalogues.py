@@ -112,7 +112,8 @@ def refresh(access: Access, connection: Connection) -> Catalogue:
 
 def refresh_and_wait_briefly(connection: Connection) -> None:
     """After saving, so that a provider that works has its tools at once."""
-    if connection.entry and connection.entry.provides_tools and (ready := live.of(connection)):
+    is_provider = connection.entry and connection.entry.provides_tools
+    if is_provider and not connection.authorization_problem and (ready := live.of(connection)):
         concurrent.futures.wait([loop.submit(_refresh(connection, ready))], SAVE_WAITS_SECONDS)
 
 

@@ -1,25 +1,25 @@
 """A connection's settings, decrypted and validated, and the integration built from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from ..logs import hide_from_logs
 from ..models import Connection
 from ..registry import Entry
-from ..sdk import BaseIntegration, IntegrationError
+from ..sdk import BaseIntegration, BaseOAuthIntegration, IntegrationError
 from ..sdk.addresses import Reach
-from ..sdk.base import guard_for, settings_model
+from ..sdk.base import guard_for
 from ..sdk.clients import Clients
 from ..sdk.scrubbing import Scrubber
-from ..sdk.settings import plain_values, secrets_in
-from . import vault
+from ..sdk.settings import plain_values
+from . import stored, vault
 from .merging import without_secrets
 from .refusals import Invalid
-from .validation import messages_by_field
+from .tokens import Keeper
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,6 +28,12 @@ class Configured:
     model: BaseModel
     reach: Reach
     ca_certificate: str
+    # Whose tokens these settings use. A draft has no version, and a new one no connection either.
+    connection_id: int | None = None
+    version: str | None = None
+
+    def with_model(self, model: BaseModel) -> "Configured":
+        return replace(self, model=model)
 
     @cached_property
     def values(self) -> dict[str, Any]:
@@ -55,24 +61,37 @@ class Configured:
     @cached_property
     def target(self) -> list[Any]:
         """All that decides where a call goes. Credentials can change without changing it."""
-        visible = tuple(field for field in self.entry.fields if not field.hidden)
-        return [self.addresses, without_secrets(visible, self.values)]
+        return [self.addresses, without_secrets(self.entry.visible_fields, self.values)]
+
+    @property
+    def oauth(self) -> type[BaseOAuthIntegration]:
+        return cast(type[BaseOAuthIntegration], self.entry.cls)
+
+    @property
+    def needs_browser(self) -> bool:
+        """Whether its tokens, if it uses any, come from a person pressing Connect."""
+        oauth = self.entry.oauth
+        return oauth is not None and oauth.oauth_provider(self.model).grant == "authorization_code"
+
+    @property
+    def awaits_connect(self) -> bool:
+        return (
+            self.needs_browser
+            and self.oauth.oauth_is_required(self.model)
+            and not stored.has_tokens(self.entry, self.values)
+        )
+
+    @cached_property
+    def keeper(self) -> Keeper:
+        return Keeper(self)
 
     def build(self) -> BaseIntegration:
         """This runs the author's `__init__`, so it may block or raise."""
-        return self.entry.cls.from_settings(self.model, clients=self.clients)
-
-
-def row_of(connection: Connection, column: str) -> str:
-    return f"connection:{connection.pk}:{connection.integration}:{column}"
-
-
-def saved_values(connection: Connection) -> dict[str, Any]:
-    """The stored settings, valid or not. Empty if they cannot be decrypted."""
-    try:
-        return dict(vault.decrypt(connection.encrypted_settings, row_of(connection, "settings")))
-    except vault.Unreadable:
-        return {}
+        integration = self.entry.cls.from_settings(self.model, clients=self.clients)
+        if isinstance(integration, BaseOAuthIntegration):
+            integration._token_keeper = self.keeper
+            integration.set_config_writer(self.keeper.write)
+        return integration
 
 
 def load(connection: Connection) -> Configured:
@@ -85,8 +104,7 @@ def load(connection: Connection) -> Configured:
             "Its settings and records are kept until it is back.",
         )
     try:
-        values = vault.decrypt(connection.encrypted_settings, row_of(connection, "settings"))
-        model = validate(entry, values)
+        model = stored.validate(entry, stored.unseal(connection))
     except vault.Unreadable:
         raise IntegrationError(
             "config",
@@ -97,16 +115,5 @@ def load(connection: Connection) -> Configured:
         raise IntegrationError(
             "config", f"The saved settings are no longer valid. Edit the connection. {refusal}"
         ) from None
-    return Configured(entry, model, Reach(connection.reach), connection.ca_certificate)
-
-
-def validate(entry: Entry, values: dict[str, Any]) -> BaseModel:
-    try:
-        # Never strict: values come from JSON and from forms.
-        return settings_model(entry.cls).model_validate(values, strict=False)
-    except Exception as error:
-        scrubber = Scrubber(secrets_in(entry.fields, values))
-        if isinstance(error, ValidationError):
-            raise Invalid.fields(messages_by_field(error, scrubber, "config")) from None
-        message = f"The integration could not check these settings ({type(error).__name__})."
-        raise Invalid.field("config", message) from None
+    reach, ca = Reach(connection.reach), connection.ca_certificate
+    return Configured(entry, model, reach, ca, connection.pk, connection.version)

@@ -1,22 +1,26 @@
 """Adding, changing and describing connections."""
 
+import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
+from django.utils import timezone
 
 from ..models import Connection, Role, Run
 from ..sdk import IntegrationError
-from . import calls, catalogues, configured, drafts, revision, runs, vault
+from . import calls, catalogues, configured, drafts, revision, runs, stored, tokens
 from .access import Access, find
 from .boundary import one_line
-from .configured import Configured, row_of, saved_values
+from .configured import Configured
 from .merging import secret_paths, without_secrets
 from .names import MAX_NAME_LENGTH, clean_name, free_slug
 from .refusals import Conflict
 from .toolbox import RESERVED_SLUGS
+
+NOT_CONNECTED = "It is not connected yet."
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Description:
     config: dict[str, Any]
     saved_secrets: list[str]
     last_run: Run | None
+    has_tokens: bool
 
 
 def listed(access: Access) -> QuerySet[Connection]:
@@ -45,16 +50,18 @@ def describe(connections: list[Connection]) -> list[Description]:
 
 
 def _describe(connection: Connection, last_run: Run | None) -> Description:
-    status, problem, entry = Connection.Status(connection.status), "", connection.entry
+    status, entry = Connection.Status(connection.status), connection.entry
+    problem = connection.authorization_problem
     try:
         values = configured.load(connection).values
     except IntegrationError as error:
         status = Connection.Status.NEEDS_SETTINGS if entry else Connection.Status.UNAVAILABLE
-        problem, values = error.message, saved_values(connection)
+        problem, values = error.message, stored.values_of(connection)
     fields = entry.fields if entry else ()
     secrets = [".".join(path) for path, _ in secret_paths(fields, values)]
-    shown = without_secrets(fields, values)
-    return Description(connection, status, problem, shown, secrets, last_run)
+    shown = without_secrets(entry.visible_fields if entry else (), values)
+    has_tokens = entry is not None and stored.has_tokens(entry, values)
+    return Description(connection, status, problem, shown, secrets, last_run, has_tokens)
 
 
 def create(
@@ -64,7 +71,9 @@ def create(
     *,
     name: str = "",
     ca_certificate: str = "",
+    to_connect: bool = False,
 ) -> Connection:
+    """`to_connect` keeps it out of use until an OAuth sign-in ends, even if that is optional."""
     draft = drafts.for_new(access, integration, config, ca_certificate)
     name, siblings = _name(name, draft), access.data_set.connections
     is_exclusive = not draft.entry.cls.ALLOWS_MULTIPLE_INSTANCES
@@ -79,7 +88,7 @@ def create(
             integration=integration, name=name, slug=slug, is_exclusive=is_exclusive
         )
         # Only now is there a row to bind the ciphertext to.
-        _apply(connection, draft)
+        apply(connection, draft, to_connect=to_connect)
     catalogues.refresh_and_wait_briefly(connection)
     return connection
 
@@ -104,19 +113,35 @@ def update(
     with transaction.atomic():
         revision.lock()
         current = find(Connection.objects.select_for_update(no_key=True), connection.pk)
-        if draft and current.encrypted_settings != connection.encrypted_settings:
+        if draft and current.version != connection.version:
             raise Conflict("The settings were changed a moment ago. Try again.")
         current.name = name or current.name
         if paused is not None:
-            current.status = Connection.Status.PAUSED if paused else Connection.Status.ACTIVE
+            current.set_paused(paused)
         if paused:
             runs.cancel_active(current, "The connection was paused.")
         current.save()
-        if draft:
-            _apply(current, draft)
-    if current.encrypted_settings != connection.encrypted_settings:
+        if draft and _differs(draft, connection):
+            apply(current, _with_renewed_tokens(draft, connection, current))
+    if current.version != connection.version:
         catalogues.refresh_and_wait_briefly(current)
     return current
+
+
+def _differs(draft: Configured, connection: Connection) -> bool:
+    saved = (stored.values_of(connection), connection.ca_certificate, connection.reach)
+    return saved != (draft.values, draft.ca_certificate, draft.reach)
+
+
+def _with_renewed_tokens(draft: Configured, as_read: Connection, current: Connection) -> Configured:
+    """Tokens may have rotated since the edit began, even by testing it."""
+    entry, latest = draft.entry, stored.values_of(current)
+    is_renewed = current.encrypted_settings != as_read.encrypted_settings
+    if not (is_renewed and stored.share_tokens(entry, latest, draft.values)):
+        return draft
+    return draft.with_model(
+        stored.validate(entry, stored.with_tokens_of(entry, draft.values, latest))
+    )
 
 
 def delete(access: Access, connection: Connection) -> None:
@@ -129,19 +154,18 @@ def delete(access: Access, connection: Connection) -> None:
         connection.delete()
 
 
-def _apply(connection: Connection, draft: Configured) -> None:
-    before = (saved_values(connection), connection.ca_certificate, connection.reach)
-    if connection.encrypted_settings and before == (
-        draft.values,
-        draft.ca_certificate,
-        draft.reach,
-    ):
-        return
-    if connection.encrypted_settings and _target(connection) != draft.target:
+def apply(connection: Connection, draft: Configured, *, to_connect: bool = False) -> None:
+    """Store new settings, with all that follows from that. Call it inside the revision's lock."""
+    if connection.version and _target(connection) != draft.target:
         calls.expire_waiting(connection, "The connection's address or settings changed.")
         connection.catalogue_digest = ""
-    connection.encrypted_settings = vault.encrypt(draft.values, row_of(connection, "settings"))
+    connection.encrypted_settings = stored.seal(connection, draft.values)
+    connection.version = uuid.uuid4().hex
     connection.ca_certificate, connection.reach = draft.ca_certificate, draft.reach
+    connection.require_authorization(NOT_CONNECTED if to_connect or draft.awaits_connect else "")
+    is_renewable = draft.entry.oauth and draft.values.get(draft.oauth.OAUTH_REFRESH_FIELD)
+    due_at = connection.renewal_due_at or timezone.now() + tokens.IDLE_RENEWAL
+    connection.renewal_due_at = due_at if is_renewable else None
     # Other settings can list other things, so nothing learnt with the old ones still holds.
     runs.cancel_active(connection, "The connection's settings changed.")
     connection.encrypted_cursor, connection.checked_at = "", None

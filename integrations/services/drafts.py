@@ -13,10 +13,12 @@ from ..sdk import IntegrationError
 from ..sdk.addresses import AddressRule, Origin, Reach, is_public
 from ..sdk.clients import tls_context
 from ..sdk.settings import addresses_in, plain_values
+from . import stored
 from .access import Access
-from .configured import Configured, saved_values, validate
+from .configured import Configured
 from .merging import merge, secret_paths, sets_or_clears, without_secrets
 from .refusals import Conflict, Invalid
+from .stored import origins_in, validate
 
 Addresses = dict[str, list[str]]
 
@@ -30,7 +32,7 @@ def for_new(
         known = ", ".join(sorted(registry().integrations))
         raise Invalid.field("integration", f"There is no such integration. Choose from: {known}.")
     model = validate(entry, merge(entry.fields, {}, config))
-    reach = _reach(access, addresses_in(entry.fields, plain_values(model)))
+    reach = _reach(access, addresses_in(entry.visible_fields, plain_values(model)))
     return Configured(entry, model, reach, _certificate(ca_certificate))
 
 
@@ -44,22 +46,27 @@ def for_edit(
     entry = connection.entry
     if entry is None:
         raise Conflict(f"The integration {connection.integration!r} is not available.")
-    saved = saved_values(connection)
+    saved = stored.values_of(connection)
     model = validate(entry, merge(entry.fields, saved, config))
-    before = addresses_in(entry.fields, saved)
-    after = addresses_in(entry.fields, plain_values(model))
-    if _origins(before) != _origins(after):
+    if origins_in(entry, saved) != origins_in(entry, plain_values(model)):
         _require_secrets_again(entry, saved, config)
-        # This also drops the hidden secrets, such as tokens, that nobody can type again.
-        model = validate(entry, merge(entry.fields, without_secrets(entry.fields, saved), config))
+        saved_for_here = without_secrets(entry.visible_fields, saved)
+        model = validate(entry, merge(entry.fields, saved_for_here, config))
+    elif not stored.share_tokens(entry, saved, plain_values(model)):
+        model = validate(
+            entry, merge(entry.fields, stored.with_tokens_of(entry, saved, {}), config)
+        )
+    before = addresses_in(entry.visible_fields, saved)
+    after = addresses_in(entry.visible_fields, plain_values(model))
     keeps_reach = before == after and not access.caller.is_superuser
     reach = Reach(connection.reach) if keeps_reach else _reach(access, after)
     ca = connection.ca_certificate if ca_certificate is None else _certificate(ca_certificate)
-    return Configured(entry, model, reach, ca)
-
-
-def _origins(addresses: Addresses) -> dict[str, set[Origin]]:
-    return {path: set(map(Origin.of, found)) for path, found in addresses.items()}
+    draft = Configured(entry, model, reach, ca, connection.pk)
+    if entry.oauth and not draft.needs_browser and draft.values != saved:
+        # With client credentials, an old token would hide a wrong new secret or scope.
+        model = validate(entry, stored.with_tokens_of(entry, draft.values, {}))
+        return Configured(entry, model, reach, ca)
+    return draft
 
 
 def _require_secrets_again(

@@ -36,6 +36,9 @@ def submit(work: Coroutine[Any, Any, Result]) -> Future[Result]:
 
 def run(work: Coroutine[Any, Any, Result]) -> Result:
     """From blocking code: wait for async work."""
+    if _is_on_the_loop():
+        work.close()
+        raise RuntimeError("This would block Tidegate's own loop. Call it from another thread.")
     return submit(work).result()
 
 
@@ -52,6 +55,13 @@ async def in_database(work: Callable[..., Result], *arguments: Any) -> Result:
     return await asyncio.get_running_loop().run_in_executor(
         _database_threads, _reconnecting, work, *arguments
     )
+
+
+def _is_on_the_loop() -> bool:
+    try:
+        return asyncio.get_running_loop() is _loop
+    except RuntimeError:
+        return False
 
 
 def _reconnecting(work: Callable[..., Result], *arguments: Any) -> Result:

@@ -23,6 +23,8 @@ def request(access: Access, connection: Connection, *, full: bool = False) -> Ru
     access.require(Role.OPERATOR)
     if connection.entry is None or not connection.entry.syncs:
         raise Conflict(f"{connection} has nothing to sync, or its integration is not available.")
+    if connection.status == Connection.Status.NEEDS_AUTHORIZATION:
+        raise Conflict(f"{connection} needs authorization. Press Connect first.")
     if connection.status != Connection.Status.ACTIVE:
         raise Conflict(f"{connection} is paused. Resume it first.")
     return queue(connection, full=full)

@@ -44,6 +44,8 @@ def remember(connection: Connection, verdict: Verdict) -> None:
 
 async def _probe(draft: Configured) -> Verdict:
     try:
+        if draft.awaits_connect:
+            raise IntegrationError("auth", "It is not connected yet. Press Connect.")
         line = await invoke(lambda: draft.build().verify(), {}, SECONDS)
         if line is False:
             raise IntegrationError("config", "The test failed. Check the settings.")

@@ -12,7 +12,7 @@ from integrations.logs import ScrubbingFormatter
 from integrations.models import Connection, Installation
 from integrations.sdk import BaseIntegration, RequiredFieldsModel
 from integrations.services import vault
-from integrations.services.configured import saved_values
+from integrations.services.stored import values_of
 from tests.plugins import TOKEN, AsyncRemote, Remote, RemoteConfig
 from tests.servers.scripted import Reply, scripted_server
 
@@ -34,7 +34,7 @@ def remote(space, register, upstream):
 
 
 def saved(connection):
-    return saved_values(Connection.objects.get(pk=connection["id"]))
+    return values_of(Connection.objects.get(pk=connection["id"]))
 
 
 def test_only_what_is_not_secret_is_shown(remote, upstream):

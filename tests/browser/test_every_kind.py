@@ -11,8 +11,8 @@ from tests.servers.tidegate import running_tidegate
 PRINT_SETTINGS = """
 import json
 from integrations.models import Connection
-from integrations.services.configured import saved_values
-print(json.dumps(saved_values(Connection.objects.get())))
+from integrations.services.stored import values_of
+print(json.dumps(values_of(Connection.objects.get())))
 """
 
 

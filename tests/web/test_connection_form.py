@@ -2,7 +2,7 @@ import pytest
 
 from integrations.models import Connection
 from integrations.services import connections
-from integrations.services.configured import saved_values
+from integrations.services.stored import values_of
 from tests.web.markup import errors_beside, untouched
 
 ADD = "connections/add/every_kind/"
@@ -71,7 +71,7 @@ def submit(browser, path, changes, intent="save"):
 
 
 def stored():
-    return saved_values(Connection.objects.get())
+    return values_of(Connection.objects.get())
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_an_untouched_form_stores_the_defaults(root, access):
     submit(root, ADD, LEAST)
     from_the_form = stored()
     least = {name.removeprefix("config."): value for name, value in LEAST.items()}
-    assert from_the_form == saved_values(connections.create(access, "every_kind", least))
+    assert from_the_form == values_of(connections.create(access, "every_kind", least))
 
 
 def test_renaming_keeps_every_setting_and_secret(root, edit):

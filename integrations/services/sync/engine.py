@@ -10,7 +10,8 @@ from ...models import Connection, Run
 from ...sdk import IntegrationError
 from .. import configured, loop, vault
 from ..boundary import Failure, failure_of
-from ..configured import Configured, row_of
+from ..configured import Configured
+from ..stored import row_of
 from .lease import Interrupted, Lease
 from .store import Store, stopping
 

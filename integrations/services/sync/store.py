@@ -14,7 +14,7 @@ from ...models import Connection, Record
 from ...sdk.scrubbing import Scrubber
 from .. import loop, vault
 from ..boundary import one_line
-from ..configured import row_of as vault_row
+from ..stored import row_of as vault_row
 from .lease import Interrupted, Lease
 from .rows import Row, external_id, row_of
 

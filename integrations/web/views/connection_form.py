@@ -1,6 +1,7 @@
 """Adding and editing a connection."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
@@ -8,7 +9,7 @@ from django.urls import reverse
 
 from ...models import Connection, Role
 from ...registry import Entry, registry
-from ...services import connections, drafts, verification
+from ...services import connections, drafts, oauth, verification
 from ...services.access import Access, find
 from ...services.refusals import Conflict, Invalid, NotFound, Refusal
 from ...services.verification import Verdict
@@ -16,6 +17,7 @@ from ..forms import ConnectionForm
 from ..pages import data_set_page, go_to, is_htmx, show
 from ..schema_form import SchemaForm
 from ..schema_form.values import unix_lines
+from .oauth import send_to_provider
 
 
 @data_set_page("GET", "POST")
@@ -58,28 +60,34 @@ class Editor:
     own_errors: dict[str, list[str]] = field(default_factory=dict)
     other_errors: list[str] = field(default_factory=list)
 
+    @property
+    def callback_url(self) -> str:
+        return oauth.callback_url()
+
     def submit(self, posted: QueryDict) -> Connection | None:
         """Test the settings. Returns the connection if they were saved too."""
         config, name = self.settings.read(posted), posted.get("name", "")
-        ca = unix_lines(posted.get("ca_certificate", ""))
+        ca, intent = unix_lines(posted.get("ca_certificate", "")), posted.get("intent")
         if self.connection:
             draft = drafts.for_edit(self.access, self.connection, config, ca)
         else:
             draft = drafts.for_new(self.access, self.entry.id, config, ca)
-        # Also when saving anyway, because the inputs may have changed since the last test.
-        self.verdict = verification.verify_draft(draft)
-        intent = posted.get("intent")
-        if intent == "test" or not (self.verdict.ok or intent == "save_anyway"):
-            return None
+        # Until a person has signed in, there is nothing to test.
+        connects = intent != "test" and (draft.awaits_connect or intent == "connect")
+        if not (connects and draft.needs_browser):
+            # Also when saving anyway, because the inputs may have changed since the last test.
+            self.verdict = verification.verify_draft(draft)
+            if intent == "test" or not (self.verdict.ok or intent == "save_anyway"):
+                return None
+        given: dict[str, Any] = {"config": config, "name": name, "ca_certificate": ca}
         if self.connection:
-            saved = connections.update(
-                self.access, self.connection, config=config, name=name, ca_certificate=ca
-            )
+            saved = connections.update(self.access, self.connection, **given)
         else:
             saved = connections.create(
-                self.access, self.entry.id, config, name=name, ca_certificate=ca
+                self.access, self.entry.id, to_connect=self.verdict is None, **given
             )
-        verification.remember(saved, self.verdict)
+        if self.verdict:
+            verification.remember(saved, self.verdict)
         return saved
 
     def note(self, refusal: Refusal) -> None:
@@ -94,6 +102,8 @@ def _respond(request: HttpRequest, editor: Editor) -> HttpResponse:
         return show(request, "connections/form.html", editor=editor)
     try:
         if saved := editor.submit(request.POST):
+            if editor.verdict is None:
+                return send_to_provider(request, editor.access, saved)
             messages.success(request, f"{saved} is saved.")
             return go_to(request, reverse("connections", args=[editor.access.data_set.slug]))
     except (Invalid, Conflict) as refusal:

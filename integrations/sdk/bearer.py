@@ -1,0 +1,44 @@
+"""Sending an access token, with one renewal and one retry if it is rejected."""
+
+from collections.abc import AsyncGenerator, Generator
+from typing import TYPE_CHECKING
+
+import httpx
+
+if TYPE_CHECKING:
+    from .oauth import BaseOAuthIntegration
+
+
+class Bearer(httpx.Auth):
+    def __init__(self, integration: "BaseOAuthIntegration") -> None:
+        self._integration = integration
+
+    def sync_auth_flow(
+        self, request: httpx.Request
+    ) -> Generator[httpx.Request, httpx.Response, None]:
+        request.read()
+        token = self._integration.oauth_token()
+        response = yield _with(request, token)
+        if _was_rejected(request, response, token):
+            yield _with(request, self._integration.oauth_token(rejected=token))
+
+    async def async_auth_flow(
+        self, request: httpx.Request
+    ) -> AsyncGenerator[httpx.Request, httpx.Response]:
+        await request.aread()
+        token = await self._integration.async_oauth_token()
+        response = yield _with(request, token)
+        if _was_rejected(request, response, token):
+            yield _with(request, await self._integration.async_oauth_token(rejected=token))
+
+
+def _with(request: httpx.Request, token: str) -> httpx.Request:
+    if token:
+        request.headers["Authorization"] = f"Bearer {token}"
+    return request
+
+
+def _was_rejected(request: httpx.Request, response: httpx.Response, token: str) -> bool:
+    # After a redirect, the first request may have taken effect and must not be sent again.
+    can_repeat = response.request is request or request.method in ("GET", "HEAD")
+    return response.status_code == 401 and bool(token) and can_repeat

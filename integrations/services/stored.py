@@ -1,0 +1,77 @@
+"""A connection's settings as they are stored, and the part of them that the host fills in."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from ..models import Connection
+from ..registry import Entry
+from ..sdk.addresses import Origin
+from ..sdk.base import settings_model
+from ..sdk.scrubbing import Scrubber
+from ..sdk.settings import addresses_in, secrets_in
+from . import vault
+from .refusals import Invalid
+from .validation import messages_by_field
+
+Values = Mapping[str, Any]
+
+
+def row_of(connection: Connection, column: str) -> str:
+    return f"connection:{connection.pk}:{connection.integration}:{column}"
+
+
+def seal(connection: Connection, values: Values) -> str:
+    return vault.encrypt(values, row_of(connection, "settings"))
+
+
+def unseal(connection: Connection) -> dict[str, Any]:
+    return dict(vault.decrypt(connection.encrypted_settings, row_of(connection, "settings")))
+
+
+def values_of(connection: Connection) -> dict[str, Any]:
+    """Valid or not. Empty if they cannot be decrypted."""
+    try:
+        return unseal(connection)
+    except vault.Unreadable:
+        return {}
+
+
+def validate(entry: Entry, values: Values) -> BaseModel:
+    try:
+        # Never strict: values come from JSON and from forms.
+        return settings_model(entry.cls).model_validate(values, strict=False)
+    except Exception as error:
+        scrubber = Scrubber(secrets_in(entry.fields, values))
+        if isinstance(error, ValidationError):
+            raise Invalid.fields(messages_by_field(error, scrubber, "config")) from None
+        message = f"The integration could not check these settings ({type(error).__name__})."
+        raise Invalid.field("config", message) from None
+
+
+def origins_in(entry: Entry, values: Values) -> dict[str, set[Origin]]:
+    found = addresses_in(entry.visible_fields, values)
+    return {path: set(map(Origin.of, addresses)) for path, addresses in found.items()}
+
+
+def share_tokens(entry: Entry, one: Values, other: Values) -> bool:
+    """Whether tokens that were issued for one set of settings are right for the other."""
+    names = (entry.oauth.OAUTH_FIELD, "client_id") if entry.oauth else ()
+    is_same_client = all(one.get(name) == other.get(name) for name in names)
+    return is_same_client and origins_in(entry, one) == origins_in(entry, other)
+
+
+def tokens_in(entry: Entry, values: Values) -> dict[str, Any]:
+    """The hidden settings that have a value."""
+    return {f.name: values[f.name] for f in entry.fields if f.hidden and values.get(f.name)}
+
+
+def has_tokens(entry: Entry, values: Values) -> bool:
+    return any(secret and values.get(name) for name, secret in entry.cls.host_settings().items())
+
+
+def with_tokens_of(entry: Entry, values: Values, source: Values) -> dict[str, Any]:
+    hidden = {field.name for field in entry.fields if field.hidden}
+    typed = {name: value for name, value in values.items() if name not in hidden}
+    return typed | {name: value for name, value in source.items() if name in hidden}

@@ -1,0 +1,43 @@
+"""Connect, the provider's callback, and Disconnect."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from ...models import Connection, Role
+from ...services import connections, oauth
+from ...services.access import Access, Caller, find
+from ...services.refusals import Conflict
+from ..pages import data_set_page, done, go_to, page, show
+
+
+@data_set_page("POST")
+def connect(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    return send_to_provider(request, access, find(connections.listed(access), pk))
+
+
+def send_to_provider(request: HttpRequest, access: Access, connection: Connection) -> HttpResponse:
+    try:
+        return go_to(request, oauth.start(access, connection))
+    except Conflict as refusal:
+        messages.error(request, f"{connection} is saved, but could not be connected. {refusal}")
+        return go_to(
+            request, reverse("edit-connection", args=[access.data_set.slug, connection.pk])
+        )
+
+
+@page("GET")
+def callback(request: HttpRequest, caller: Caller) -> HttpResponse:
+    connection = oauth.finish(caller, request.get_full_path())
+    messages.success(request, f"{connection} is connected.")
+    return redirect("connections", connection.data_set.slug)
+
+
+@data_set_page("GET", "POST")
+def disconnect(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    access.require(Role.ADMIN)
+    connection = find(connections.listed(access), pk)
+    if request.method != "POST":
+        return show(request, "connections/disconnect.html", connection=connection)
+    return done(request, oauth.disconnect(access, connection), access, "connections")
