@@ -9,6 +9,7 @@ from .documents import (
     DocumentSummary,
 )
 from .errors import ErrorKind, IntegrationError
+from .files import check_file_size, file_to_text, is_readable
 from .oauth import BaseOAuthIntegration, OAuthClient, OAuthSettings
 from .providers import BaseToolProvidingIntegration, ToolDef, ToolResult
 from .settings import RequiredFieldsModel
@@ -53,7 +54,10 @@ __all__ = [
     "ToolDef",
     "ToolResult",
     "Undoable",
+    "check_file_size",
+    "file_to_text",
     "html_to_text",
+    "is_readable",
     "tool",
     "undoes",
 ]

@@ -1,0 +1,166 @@
+"""The one step from a file's bytes to its text. Each library is imported when first needed."""
+
+import csv
+import io
+import json
+import re
+import unicodedata
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from .errors import IntegrationError
+from .text import html_to_text
+
+MAX_FILE_BYTES = 50 * 1024 * 1024
+
+# What editors and spreadsheets save. With DOS and mainframe code pages among the candidates,
+# a short file with one pound sign passes for Greek.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1259))),
+    *("gb18030", "big5", "euc-jp"),
+)
+_DELIMITERS = ",;\t|"
+_OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
+
+
+def is_readable(name: str) -> bool:
+    """Whether `file_to_text` knows this file's format, going by its extension."""
+    return _extension(name) in _READERS
+
+
+def check_file_size(size: int) -> None:
+    """Refuse a file that is too large. A source calls this to spare itself the download."""
+    if size > MAX_FILE_BYTES:
+        raise _unreadable("The file, or what it unpacks to, is over the limit of 50 MB. Split it.")
+
+
+def file_to_text(name: str, data: bytes) -> str:
+    """The file's text. Raises `IntegrationError` with the reason if it cannot be read."""
+    extension = _extension(name)
+    if extension not in _READERS:
+        raise _unreadable(f"Only these kinds of file are read: {', '.join(_READERS)}.")
+    check_file_size(len(data))
+    try:
+        text = _READERS[extension](data)
+    except IntegrationError:
+        raise
+    except Exception as error:  # On a damaged file, a parser may raise anything.
+        raise _unreadable(
+            f"The file is damaged, or is not {extension.upper()} "
+            f"({type(error).__name__}: {str(error)[:200]}). Save it again."
+        ) from error
+    return unicodedata.normalize("NFC", text).strip("\n").rstrip()
+
+
+def _extension(name: str) -> str:
+    _, dot, extension = name.rpartition(".")
+    return extension.strip().lower() if dot else ""
+
+
+def _unreadable(reason: str) -> IntegrationError:
+    return IntegrationError("body", reason)
+
+
+def _joined(parts: Iterable[str]) -> str:
+    """A small file can stand for any amount of text, so the limit holds for that too."""
+    text = io.StringIO()
+    for part in parts:
+        text.write(part)
+        check_file_size(text.tell())
+    return text.getvalue()
+
+
+def _text(data: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise _unreadable("The file holds binary data, not text. Check its extension.")
+    # The wrapper also turns every kind of line end into "\n".
+    return io.TextIOWrapper(io.BytesIO(data), found["encoding"]).read()
+
+
+def _html(data: bytes) -> str:
+    return html_to_text(_text(data))
+
+
+def _json(data: bytes) -> str:
+    """Written out again, so that words with escapes in them can be found."""
+    text = _text(data)
+    try:
+        return _joined(json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(json.loads(text)))
+    except ValueError:
+        return text  # Comments and trailing commas are common, and the words are still there.
+
+
+def _csv(data: bytes) -> str:
+    csv.field_size_limit(MAX_FILE_BYTES)
+    text = _text(data)
+    if hint := re.match(r'"?sep=(.)"?.*\n', text):  # Excel's way to name the delimiter.
+        text, delimiter = text[hint.end() :], hint[1]
+    else:
+        delimiter = max(_DELIMITERS, key=lambda each: _regularity(text[:65_536], each))
+    return "\n".join(" | ".join(row).rstrip(" |") for row in _rows(text, delimiter) if any(row))
+
+
+def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
+    for row in csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True):
+        yield [" ".join(cell.split()) for cell in row]
+
+
+def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
+    """How many rows share one width, and that width. `csv.Sniffer` fails on a title row."""
+    widths = Counter(len(row) for row in islice(_rows(sample, delimiter), 100) if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _pdf(data: bytes) -> str:
+    import pypdf
+
+    reader = pypdf.PdfReader(io.BytesIO(data))
+    # A file that only restricts printing or editing opens with the empty password.
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise _unreadable("The PDF is encrypted. Save a copy without a password.")
+    text = _joined(f"{page.extract_text().strip()}\n\n" for page in reader.pages)
+    if not text.strip():
+        raise _unreadable("The PDF holds no text. If it is a scan, run text recognition on it.")
+    return text
+
+
+def _docx(data: bytes) -> str:
+    import mammoth
+
+    if data.startswith(_OFFICE_CONTAINER):
+        raise _unreadable(
+            "The document is encrypted, or in the old .doc format. "
+            "Save a copy as .docx without a password."
+        )
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = archive.infolist()
+    # zipfile stops at a member's declared size, but only with the compression that Word uses.
+    if any(member.compress_type > zipfile.ZIP_DEFLATED for member in members):
+        raise _unreadable("The document is not compressed as Word would. Save it again.")
+    check_file_size(sum(member.file_size for member in members))
+    converted = mammoth.convert_to_html(
+        io.BytesIO(data), convert_image=lambda image: [], include_embedded_style_map=False
+    )
+    return html_to_text(converted.value)
+
+
+_READERS: dict[str, Callable[[bytes], str]] = {
+    "md": _text,
+    "markdown": _text,
+    "txt": _text,
+    "text": _text,
+    "rst": _text,
+    "html": _html,
+    "htm": _html,
+    "pdf": _pdf,
+    "docx": _docx,
+    "csv": _csv,
+    "tsv": _csv,
+    "json": _json,
+}
