@@ -1,0 +1,101 @@
+"""One MCP request, answered by the official SDK from one caller's menu."""
+
+import logging
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.responses import JSONResponse
+
+from ..models import Call
+from ..sdk.fields import Schema
+from ..services import bodies
+from ..services.menu import Item, Menu
+from ..services.refusals import Invalid, NotFound, Refusal
+from ..services.toolbox import Toolbox
+from . import results
+
+logger = logging.getLogger(__name__)
+
+IDEMPOTENCY_KEY = "tidegate/idempotency-key"
+
+_VERSION = version("tidegate")
+
+
+async def serve(toolbox: Toolbox, body: bytes, scope: Any, receive: Any, send: Any) -> None:
+    try:
+        message = bodies.parse_object(body)
+    except Invalid as refusal:
+        error = {"code": types.PARSE_ERROR, "message": refusal.detail}
+        reply = JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, refusal.status)
+        await reply(scope, receive, send)
+        return
+    schema = await _schema_of_called_tool(toolbox, message)
+    handlers = _Handlers(toolbox)
+    # Made for each request, which is cheap, so that nothing is shared between callers.
+    server = Server(
+        "tidegate",
+        version=_VERSION,
+        title="Tidegate",
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+        # Without this, the SDK lists every tool on each call to check Mcp-Param headers.
+        get_tool_input_schema=lambda name: schema,
+    )
+    server.middleware.clear()  # Its tracing, which is on by default.
+    manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+    async with manager.run():
+        await manager.handle_request(scope, receive, send)
+
+
+async def _schema_of_called_tool(toolbox: Toolbox, message: dict[str, Any]) -> Schema | None:
+    match message:
+        case {"method": "tools/call", "params": {"name": str(name)}}:
+            with suppress(NotFound):
+                return (await toolbox.offer(name)).spec.input_schema
+    return None
+
+
+class _Handlers:
+    def __init__(self, toolbox: Toolbox) -> None:
+        self._toolbox = toolbox
+
+    async def list_tools(
+        self, context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        items = await Menu(self._toolbox, Call.Via.MCP).items()
+        # A list belongs to one key, and a revocation may change it at any moment.
+        return types.ListToolsResult(tools=[*map(_tool, items)], ttl_ms=0, cache_scope="private")
+
+    async def call_tool(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        try:
+            key = (params.meta or {}).get(IDEMPOTENCY_KEY, "")
+            if not isinstance(key, str):
+                raise Invalid.field(IDEMPOTENCY_KEY, "Give a string.")
+            menu = Menu(self._toolbox, Call.Via.MCP, key)
+            answer = await menu.call(params.name, params.arguments or {})
+            return results.of_answer(answer, context.protocol_version)
+        except Refusal as refusal:
+            return results.of_refusal(refusal)
+        except Exception:
+            logger.exception("A call over MCP could not be handled")
+            return results.of_error(
+                "internal", "Something went wrong in Tidegate. Its log says what."
+            )
+
+
+def _tool(item: Item) -> types.Tool:
+    return types.Tool(
+        name=item.name,
+        description=item.description,
+        input_schema=item.input_schema,
+        annotations=types.ToolAnnotations(
+            read_only_hint=not item.writes, destructive_hint=item.writes
+        ),
+    )
