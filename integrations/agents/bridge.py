@@ -1,0 +1,63 @@
+"""From an agent's thread or loop to the gate's loop, and back with only IntegrationError."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import Context
+from typing import Any, TypeVar
+
+from pydantic_core import PydanticSerializationError, to_json
+
+from ..sdk import ErrorKind, IntegrationError
+from ..services import bodies, loop, toolboxes
+from ..services.refusals import Forbidden, NotFound, Refusal
+from ..services.toolbox import Toolbox
+
+logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+Work = Callable[[Toolbox], Awaitable[Result]]
+
+_KINDS: dict[type[Refusal], ErrorKind] = {Forbidden: "auth", NotFound: "not_found"}
+
+
+def run(agent_id: int, work: Work[Result]) -> Result:
+    # The context is empty because LangChain keeps its callbacks there. They would otherwise
+    # see what a provider's own LangChain tool returns, before it is scrubbed.
+    return Context().run(loop.run, _with_toolbox(agent_id, work))
+
+
+async def run_async(agent_id: int, work: Work[Result]) -> Result:
+    started = Context().run(loop.submit, _with_toolbox(agent_id, work))
+    return await asyncio.wrap_future(started)
+
+
+def json_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    """As they would arrive over HTTP, and within the same limits."""
+    try:
+        body = to_json(arguments, by_alias=True, round_trip=True)
+    except PydanticSerializationError as error:
+        raise IntegrationError("invalid_arguments", f"An argument is not data: {error}") from None
+    with _as_integration_error():
+        return bodies.parse_object(body)
+
+
+async def _with_toolbox(agent_id: int, work: Work[Result]) -> Result:
+    with _as_integration_error():
+        # Asked for each time, so that a revocation holds from the next call.
+        return await work(await toolboxes.for_agent(agent_id))
+
+
+@contextmanager
+def _as_integration_error() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        kind = _KINDS.get(type(refusal), "invalid_arguments")
+        raise IntegrationError(kind, refusal.detail) from None
+    except Exception:
+        logger.exception("A call from an agent in this process could not be handled")
+        raise IntegrationError(
+            "internal", "Something went wrong in Tidegate. Its log says what."
+        ) from None
