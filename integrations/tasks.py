@@ -7,7 +7,7 @@ from celery import shared_task
 from celery.signals import worker_ready, worker_shutting_down
 
 from .models import Call
-from .services import audit, broker, calls, oauth, runs
+from .services import audit, broker, calls, deletions, oauth, runs, schedules
 from .services.sync import engine, store
 
 # Fewer than the worker has threads, so that long syncs never hold up the short tasks.
@@ -29,9 +29,11 @@ def sync() -> None:
 @shared_task(name="integrations.sweep")
 def sweep() -> None:
     broker.note_worker_is_alive()
+    schedules.queue_due()
     runs.recover()
     calls.settle_overdue(Call.objects.all())
     audit.prune()
+    deletions.purge_old()
 
 
 @shared_task(name="integrations.renew")

@@ -32,6 +32,10 @@ class ConnectionSerializer(serializers.Serializer[Any]):
     config = serializers.DictField(help_text="The settings, without secrets.")
     saved_secrets = serializers.ListField(child=serializers.CharField())
     ca_certificate = serializers.CharField(source="connection.ca_certificate")
+    schedule = serializers.CharField(source="connection.schedule")
+    time_zone = serializers.CharField(source="connection.time_zone")
+    full_every_hours = serializers.IntegerField(source="connection.full_every_hours")
+    next_run_at = serializers.DateTimeField(source="connection.next_run_at", allow_null=True)
     last_run = RunSerializer(allow_null=True)
     created_at = serializers.DateTimeField(source="connection.created_at")
 
@@ -48,11 +52,19 @@ class DraftInput(SettingsInput):
     config = serializers.DictField(default=dict)
 
 
-class NewConnectionInput(DraftInput):
+class ScheduleInput(Input):
+    schedule = serializers.CharField(
+        required=False, allow_blank=True, help_text='Such as "15m" or "0 6 * * 1-5". Blank: none.'
+    )
+    time_zone = serializers.CharField(required=False)
+    full_every_hours = serializers.IntegerField(required=False)
+
+
+class NewConnectionInput(DraftInput, ScheduleInput):
     name = serializers.CharField(required=False, allow_blank=True)
 
 
-class ConnectionChangeInput(SettingsInput):
+class ConnectionChangeInput(SettingsInput, ScheduleInput):
     name = serializers.CharField(required=False, allow_blank=True)
     status = serializers.ChoiceField(Connection.Status.choices, required=False)
 
@@ -64,6 +76,7 @@ class ConnectionChangeInput(SettingsInput):
 
 class SyncInput(Input):
     full = serializers.BooleanField(default=False)
+    dry_run = serializers.BooleanField(default=False)
 
 
 class Connections(DataSetView):

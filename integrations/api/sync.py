@@ -1,4 +1,4 @@
-"""Runs and the records that they store."""
+"""Runs."""
 
 from typing import Any
 
@@ -9,8 +9,8 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ..models import Record, Run
-from ..services import records, runs
+from ..models import Run
+from ..services import deletions, runs
 from .base import DataSetView, id_field
 
 
@@ -24,7 +24,11 @@ class RunSerializer(serializers.ModelSerializer[Run]):
 
     class Meta:
         model = Run
-        exclude = ["lease", "lease_expires_at", "attempts"]
+        exclude = ["lease", "lease_expires_at", "attempts", "has_checkpoint"]
+
+
+class RestoredSerializer(serializers.Serializer[Any]):
+    restored = serializers.IntegerField()
 
 
 class RunFilter(serializers.Serializer[Any]):
@@ -53,43 +57,19 @@ class Runs(DataSetView):
     def confirm_deletions(self, request: Request, **_: Any) -> Response:
         """Delete the records that this run held because they were more than half."""
         run = self.get_object()
-        runs.confirm_deletions(self.access, run)
+        deletions.confirm(self.access, run)
         return self.show(run)
 
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def cancel(self, request: Request, **_: Any) -> Response:
+        """Stop a run. What it has stored so far stays."""
+        run = self.get_object()
+        runs.cancel(self.access, run)
+        return self.show(run)
 
-class RecordSerializer(serializers.ModelSerializer[Record]):
-    class Meta:
-        model = Record
-        fields = [
-            "id",
-            "connection",
-            "external_id",
-            "title",
-            "text",
-            "url",
-            "data",
-            "updated_at",
-            "synced_at",
-        ]
-
-
-class RecordFilter(serializers.Serializer[Any]):
-    q = serializers.CharField(source="query", required=False, help_text="Words to look for.")
-    connection = id_field()
-
-
-class Records(DataSetView):
-    queryset = Record.objects.none()
-    serializer_class = RecordSerializer
-
-    def rows(self) -> QuerySet[Record]:
-        return records.listed(self.access)
-
-    @extend_schema(parameters=[RecordFilter])
-    def list(self, request: Request, **_: Any) -> Response:
-        """List or search synced records. An agent sees those of its granted connections."""
-        return self.page(records.listed(self.access, **self.query(RecordFilter)))
-
-    def retrieve(self, request: Request, **_: Any) -> Response:
-        """Read a record."""
-        return self.show(self.get_object())
+    @extend_schema(request=None, responses=RestoredSerializer)
+    @action(["POST"], detail=True)
+    def restore(self, request: Request, **_: Any) -> Response:
+        """Bring back the records that this run deleted, within 30 days."""
+        return Response({"restored": deletions.restore_run(self.access, self.get_object())})

@@ -16,6 +16,7 @@ from . import (
     grants,
     problems,
     providers,
+    records,
     sync,
     tools,
 )
@@ -28,7 +29,7 @@ inside = SimpleRouter()
 inside.register("members", data_sets.Members)
 inside.register("connections", connections.Connections)
 inside.register("runs", sync.Runs)
-inside.register("records", sync.Records)
+inside.register("records", records.Records)
 inside.register("agents", agents.Agents)
 inside.register("agents/(?P<agent_id>[^/]+)/grants", grants.Grants)
 inside.register("calls", calls.Calls)
@@ -36,6 +37,7 @@ inside.register("calls", calls.Calls)
 data_set_routes: list[Any] = [
     *inside.urls,
     path("connections/<str:id>/tools/", providers.Catalogues.as_view(providers.ACTIONS)),
+    path("changes/", records.Changes.as_view({"get": "follow"})),
     path("resolve/<str:type>/", tools.Resolve.as_view()),
     path("resolve/<str:type>/<str:tool>/", tools.CallByType.as_view()),
     path("tools/", tools.Tools.as_view()),

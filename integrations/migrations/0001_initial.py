@@ -50,6 +50,12 @@ class Migration(migrations.Migration):
                 ("renewal_lease", models.CharField(default="", max_length=32)),
                 ("renewal_lease_ends_at", models.DateTimeField(null=True)),
                 ("catalogue_digest", models.CharField(default="", max_length=64)),
+                ("schedule", models.CharField(default="1h", max_length=100)),
+                ("time_zone", models.CharField(default="UTC", max_length=64)),
+                ("full_every_hours", models.PositiveIntegerField(default=24)),
+                ("next_run_at", models.DateTimeField(db_index=True, null=True)),
+                ("full_started_at", models.DateTimeField(null=True)),
+                ("failures", models.PositiveIntegerField(default=0)),
                 ("checked_at", models.DateTimeField(null=True)),
                 ("check_kind", models.CharField(default="", max_length=20)),
                 ("check_detail", models.TextField(default="")),
@@ -132,6 +138,21 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE, to="integrations.connection"
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Feed",
+            fields=[
+                (
+                    "data_set",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="integrations.dataset",
+                    ),
+                ),
+                ("head", models.BigIntegerField(default=0)),
             ],
         ),
         migrations.AddField(
@@ -317,23 +338,42 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("sequence", models.BigIntegerField(default=0)),
                 ("external_id", models.TextField()),
-                ("title", models.TextField()),
-                ("url", models.TextField()),
+                ("content_hash", models.CharField(max_length=32)),
+                (
+                    "missing",
+                    models.PositiveSmallIntegerField(
+                        choices=[(0, "No"), (1, "Proposed"), (2, "Held")], default=0
+                    ),
+                ),
+                ("deleted_at", models.DateTimeField(null=True)),
+                ("deleted_by_run", models.BigIntegerField(null=True)),
                 ("updated_at", models.DateTimeField(null=True)),
                 ("synced_at", models.DateTimeField()),
-                ("deleted_at", models.DateTimeField(null=True)),
-                ("is_held", models.BooleanField(default=False)),
-                ("content_hash", models.CharField(max_length=32)),
+                ("version", models.TextField(default="")),
+                ("title", models.TextField()),
+                ("url", models.TextField()),
                 ("data", models.JSONField(null=True)),
                 ("text", models.TextField()),
                 (
                     "connection",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="records",
                         to="integrations.connection",
+                    ),
+                ),
+                (
+                    "data_set",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="records",
+                        to="integrations.dataset",
                     ),
                 ),
             ],
@@ -364,6 +404,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("full", models.BooleanField(default=False)),
+                ("dry_run", models.BooleanField(default=False)),
+                ("is_scheduled", models.BooleanField(default=False)),
+                ("has_checkpoint", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("started_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
@@ -385,6 +428,23 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="runs",
                         to="integrations.connection",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Tombstone",
+            fields=[
+                ("id", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("connection_id", models.BigIntegerField()),
+                ("sequence", models.BigIntegerField()),
+                ("external_id", models.TextField()),
+                (
+                    "data_set",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="integrations.dataset",
                     ),
                 ),
             ],
@@ -515,10 +575,30 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="record",
+            index=models.Index(fields=["data_set", "sequence", "id"], name="records_in_feed_order"),
+        ),
+        migrations.AddIndex(
+            model_name="record",
             index=models.Index(
                 condition=models.Q(("deleted_at", None)),
                 fields=["connection", "id"],
                 name="live_records",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="record",
+            index=models.Index(
+                condition=models.Q(("missing__gt", 0)),
+                fields=["connection"],
+                name="missing_records",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="record",
+            index=models.Index(
+                condition=models.Q(("deleted_at__isnull", False)),
+                fields=["deleted_at"],
+                name="deleted_records",
             ),
         ),
         migrations.AddConstraint(
@@ -533,6 +613,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("status__in", ["queued", "running"])),
                 fields=("connection",),
                 name="one_active_run_per_connection",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="tombstone",
+            index=models.Index(
+                fields=["data_set", "sequence", "id"], name="tombstones_in_feed_order"
             ),
         ),
     ]

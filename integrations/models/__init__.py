@@ -2,7 +2,7 @@ from .access import Agent, ApiKey, DataSet, Grant, Membership, Policy, Role
 from .calls import Call
 from .connections import Authorization, Catalogue, Connection
 from .installation import Installation
-from .sync import Record, Run
+from .sync import Feed, Record, Run, Tombstone
 
 __all__ = [
     "Agent",
@@ -12,6 +12,7 @@ __all__ = [
     "Catalogue",
     "Connection",
     "DataSet",
+    "Feed",
     "Grant",
     "Installation",
     "Membership",
@@ -19,4 +20,5 @@ __all__ = [
     "Record",
     "Role",
     "Run",
+    "Tombstone",
 ]

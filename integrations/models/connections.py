@@ -41,6 +41,15 @@ class Connection(models.Model):
     # Identifies a provider's usable tools. Empty while it has none.
     catalogue_digest = models.CharField(max_length=64, default="")
 
+    # An interval or a cron expression. Empty: only on demand.
+    schedule = models.CharField(max_length=100, default="1h")
+    time_zone = models.CharField(max_length=64, default="UTC")
+    # How often a scheduled run lists everything, which finds what incremental runs miss.
+    full_every_hours = models.PositiveIntegerField(default=24)
+    next_run_at = models.DateTimeField(null=True, db_index=True)
+    full_started_at = models.DateTimeField(null=True)
+    failures = models.PositiveIntegerField(default=0)
+
     checked_at = models.DateTimeField(null=True)
     check_kind = models.CharField(max_length=20, default="")  # empty if it passed
     check_detail = models.TextField(default="")

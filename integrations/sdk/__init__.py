@@ -1,6 +1,7 @@
 """Everything that the author of an integration imports."""
 
 from .base import BaseIntegration
+from .clients import writing
 from .documents import (
     Document,
     DocumentManager,
@@ -8,8 +9,9 @@ from .documents import (
     DocumentSource,
     DocumentSummary,
 )
-from .errors import ErrorKind, IntegrationError
+from .errors import ErrorKind, IntegrationError, NotSentError, as_integration_error
 from .files import check_file_size, file_to_text, is_readable
+from .guard import MAX_RESPONSE_BYTES
 from .oauth import BaseOAuthIntegration, OAuthClient, OAuthSettings
 from .providers import BaseToolProvidingIntegration, ToolDef, ToolResult
 from .settings import RequiredFieldsModel
@@ -22,12 +24,14 @@ from .sync import (
     Record,
     Skipped,
     SyncItem,
+    Unchanged,
 )
 from .text import html_to_text
 from .token_endpoint import OAuthError, OAuthProvider
 from .tools import Undoable, tool, undoes
 
 __all__ = [
+    "MAX_RESPONSE_BYTES",
     "BaseIntegration",
     "BaseIntegrationManager",
     "BaseOAuthIntegration",
@@ -43,6 +47,7 @@ __all__ = [
     "Incomplete",
     "IntegrationError",
     "Listing",
+    "NotSentError",
     "OAuthClient",
     "OAuthError",
     "OAuthProvider",
@@ -53,11 +58,14 @@ __all__ = [
     "SyncItem",
     "ToolDef",
     "ToolResult",
+    "Unchanged",
     "Undoable",
+    "as_integration_error",
     "check_file_size",
     "file_to_text",
     "html_to_text",
     "is_readable",
     "tool",
     "undoes",
+    "writing",
 ]

@@ -1,10 +1,10 @@
 """The class that every integration type and integration derives from."""
 
 from abc import ABC
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import httpx
 from pydantic import BaseModel
@@ -16,6 +16,8 @@ from .settings import RequiredFieldsModel, addresses_in, plain_values, secrets_i
 
 if TYPE_CHECKING:
     from .sync import BaseIntegrationManager
+
+Id = TypeVar("Id", str, int)
 
 
 class BaseIntegration(ABC):
@@ -35,6 +37,7 @@ class BaseIntegration(ABC):
     # During a sync: the last checkpoint, or None when the listing starts from the beginning.
     cursor: Any = None
     _host_clients: Clients
+    _stored_versions: Callable[[Iterable[Any]], dict[Any, str]] | None = None
 
     @classmethod
     def from_settings(
@@ -71,6 +74,21 @@ class BaseIntegration(ABC):
     @cached_property
     def async_http(self) -> httpx.AsyncClient:
         return self._host_clients.async_http
+
+    @cached_property
+    def async_transport(self) -> httpx.AsyncBaseTransport:
+        """For a client of your own: the address rule, CA and size cap, and nothing else."""
+        return self._host_clients.async_transport
+
+    async def aclose(self) -> None:  # noqa: B027
+        """Release what tools or `verify()` left open. The host closes its own clients after it."""
+
+    def known_versions(self, ids: Iterable[Id]) -> dict[Id, str]:
+        """In a plain `fetch`: the stored `Record.version` of each of these items that has one.
+
+        Ask for a page of ids at a time. It gives none when a person has asked to read everything.
+        """
+        return self._stored_versions(ids) if self._stored_versions else {}
 
     def instance_name(self) -> str:
         """A label that tells this connection from others of the same integration."""

@@ -5,9 +5,11 @@ import socket
 import ssl
 import urllib.error
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, get_args
 
 import httpx
+from httpx_retries import Retry
 from pydantic import ValidationError
 
 ErrorKind = Literal[
@@ -33,7 +35,6 @@ _STATUSES: dict[int, tuple[ErrorKind, str]] = {
     410: ("not_found", "What was asked for is gone."),
     429: ("rate_limited", "Too many requests: wait, then try again."),
 }
-_NEVER_CONNECTED = (ConnectionRefusedError, socket.gaierror, httpx.ConnectTimeout)
 
 
 class IntegrationError(Exception):
@@ -48,6 +49,13 @@ class IntegrationError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+class NotSentError(IntegrationError):
+    """A failure before the request itself went out, so a write is known not to have happened."""
+
+
+_NEVER_CONNECTED = (NotSentError, ConnectionRefusedError, socket.gaierror, httpx.ConnectTimeout)
 
 
 def as_integration_error(error: BaseException) -> IntegrationError:
@@ -86,6 +94,16 @@ def may_have_landed(error: BaseException) -> bool:
     statuses = {getattr(getattr(c, "response", None), "status_code", None) for c in causes}
     kind = as_integration_error(error).kind
     return kind in ("timeout", "transport", "body") or bool(statuses & {502, 504})
+
+
+def asked_wait(error: BaseException) -> float | None:
+    """The seconds that the other system asked for with Retry-After, as a number or a date."""
+    for cause in _causes(error):
+        headers = getattr(getattr(cause, "response", cause), "headers", None)
+        if headers and (given := headers.get("Retry-After")):
+            with suppress(ValueError):
+                return Retry().parse_retry_after(given)
+    return None
 
 
 def _from_status(status: int, explanation: str) -> IntegrationError:

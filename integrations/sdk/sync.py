@@ -17,11 +17,23 @@ class Record:
     url: str | None = None
     updated_at: datetime | str | None = None
     data: Any = None
+    # Anything that changes when the item does, such as an ETag. See `known_versions`.
+    version: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Unchanged:
+    """The item is still there, with the version that is stored."""
+
+    id: str | int
 
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    """Everything before this is stored with `cursor`, which the next run finds in `self.cursor`."""
+    """Everything before this is stored with `cursor`, which the next run finds in `self.cursor`.
+
+    `Checkpoint(None)` as the first item says that this listing starts from the beginning after all.
+    """
 
     cursor: Any
 
@@ -44,18 +56,22 @@ class Incomplete:
     """The listing may have gaps, so absence from it proves nothing."""
 
     reason: str
+    # True where that is normal, as for a feed. The run then still counts as succeeded.
+    expected: bool = False
 
 
-SyncItem = Record | Checkpoint | Deleted | Skipped | Incomplete
+SyncItem = Record | Unchanged | Checkpoint | Deleted | Skipped | Incomplete
 Listing = Iterable[SyncItem] | AsyncIterable[SyncItem] | Awaitable[Iterable[SyncItem]]
 
 
 class BaseIntegrationManager(ABC):
-    """Stores what the integrations of a type fetch. The host sets these three for each run."""
+    """Stores what the integrations of a type fetch. The host sets these for each run."""
 
     data_set_id: int
     connection_id: int
     store: Callable[[Listing], None]
+    # If true, `store` only counts, and a manager with models of its own must not write them.
+    dry_run: bool
 
     @abstractmethod
     def sync(self, integration: Any) -> None:

@@ -53,6 +53,10 @@ class Access:
     def can_administer(self) -> bool:
         return self.role == Role.ADMIN
 
+    @property
+    def sees_everything(self) -> bool:
+        return self.role is not None or any(grant.covers_everything for grant in self.grants)
+
     def require(self, role: Role) -> None:
         self.caller.require_person()
         if self.role is None or self.role.rank < role.rank:
@@ -61,7 +65,7 @@ class Access:
     def connections(self) -> QuerySet[Connection]:
         """All of them for a person, the granted ones for an agent."""
         everything = self.data_set.connections.all()
-        if self.role or any(grant.covers_everything for grant in self.grants):
+        if self.sees_everything:
             return everything
         types = {grant.integration_type for grant in self.grants}
         of_types = [e.id for e in registry().integrations.values() if types & e.types.keys()]

@@ -9,9 +9,9 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from ..models import Call, Connection
+from ..models import Call, Connection, DataSet
 from . import audit, loop
-from .access import Access, find
+from .access import Access, Caller, find, visible_data_sets
 from .plain import storable
 
 MAX_WAIT_SECONDS = 55
@@ -66,6 +66,18 @@ def listed(
 def waiting(access: Access) -> QuerySet[Call]:
     """The calls that a person has yet to decide."""
     return _unstarted(_visible(access)).filter(expires_at__gt=timezone.now())
+
+
+def data_set_of(caller: Caller, pk: Any) -> DataSet:
+    audit.flush()
+    visible = Call.objects.filter(data_set__in=visible_data_sets(caller))
+    return find(visible.only("data_set"), pk).data_set
+
+
+def undo_of(call: Call) -> Call | None:
+    """The undo that was sent for a call, unless it failed."""
+    sent = Call.objects.filter(undo_of__isnull=False).exclude(status=Call.Status.FAILED)
+    return sent.filter(undo_of=call.pk).first()  # Worded as the index is.
 
 
 async def wait(access: Access, pk: Any, seconds: float) -> Call:

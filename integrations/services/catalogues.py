@@ -49,6 +49,22 @@ def listed(catalogue: Catalogue) -> list[ListedTool]:
     return tools
 
 
+@dataclass(frozen=True)
+class Summary:
+    tools: int
+    to_review: int
+    error: str
+
+
+def summaries(connections: list[Connection]) -> dict[int, Summary]:
+    """By connection, for those that have tried to list their tools. One query."""
+    found = {}
+    for stored in Catalogue.objects.filter(connection__in=connections).select_related("connection"):
+        to_review = sum(tool.needs_review for tool in listed(stored))
+        found[stored.pk] = Summary(len(stored.tools), to_review, stored.error)
+    return found
+
+
 def of(access: Access, connection: Connection) -> Catalogue:
     access.require(Role.VIEWER)
     if connection.entry is None or not connection.entry.provides_tools:

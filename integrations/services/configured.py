@@ -17,9 +17,12 @@ from ..sdk.clients import Clients
 from ..sdk.scrubbing import Scrubber
 from ..sdk.settings import plain_values
 from . import stored, vault
+from .boundary import failure_of, invoke
 from .merging import without_secrets
 from .refusals import Invalid
 from .tokens import Keeper
+
+CLOSE_SECONDS = 5
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,6 +95,16 @@ class Configured:
             integration._token_keeper = self.keeper
             integration.set_config_writer(self.keeper.write)
         return integration
+
+    async def close(self, built: BaseIntegration | None) -> None:
+        """The integration first: it may need the clients to say goodbye."""
+        try:
+            if built:
+                await invoke(built.aclose, {}, CLOSE_SECONDS)
+        except Exception as error:
+            failure_of(error, self.scrubber)  # Logs what is unexpected.
+        finally:
+            await self.clients.aclose()
 
 
 def load(connection: Connection) -> Configured:

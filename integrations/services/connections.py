@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
@@ -11,8 +11,19 @@ from django.utils import timezone
 
 from ..models import Connection, Role, Run
 from ..sdk import IntegrationError
-from . import calls, catalogues, configured, drafts, revision, runs, stored, tokens
-from .access import Access, find
+from . import (
+    calls,
+    catalogues,
+    configured,
+    deletions,
+    drafts,
+    revision,
+    runs,
+    schedules,
+    stored,
+    tokens,
+)
+from .access import Access
 from .boundary import one_line
 from .configured import Configured
 from .merging import secret_paths, without_secrets
@@ -72,6 +83,7 @@ def create(
     name: str = "",
     ca_certificate: str = "",
     to_connect: bool = False,
+    **timing: Unpack[schedules.Timing],
 ) -> Connection:
     """`to_connect` keeps it out of use until an OAuth sign-in ends, even if that is optional."""
     draft = drafts.for_new(access, integration, config, ca_certificate)
@@ -87,6 +99,7 @@ def create(
         connection = siblings.create(
             integration=integration, name=name, slug=slug, is_exclusive=is_exclusive
         )
+        schedules.change(connection, **timing)
         # Only now is there a row to bind the ciphertext to.
         apply(connection, draft, to_connect=to_connect)
     catalogues.refresh_and_wait_briefly(connection)
@@ -101,6 +114,7 @@ def update(
     name: str | None = None,
     ca_certificate: str | None = None,
     paused: bool | None = None,
+    **timing: Unpack[schedules.Timing],
 ) -> Connection:
     """Change what is given. A blank name goes back to the integration's own label."""
     access.require(Role.ADMIN)
@@ -112,10 +126,11 @@ def update(
         name = _name(name, draft) if draft else clean_name(name)
     with transaction.atomic():
         revision.lock()
-        current = find(Connection.objects.select_for_update(no_key=True), connection.pk)
+        current = runs.lock(connection.pk)
         if draft and current.version != connection.version:
             raise Conflict("The settings were changed a moment ago. Try again.")
         current.name = name or current.name
+        schedules.change(current, **timing)
         if paused is not None:
             current.set_paused(paused)
         if paused:
@@ -151,6 +166,7 @@ def delete(access: Access, connection: Connection) -> None:
         # First, so that a worker cannot add rows while they are being removed.
         runs.cancel_active(connection, "The connection was deleted.")
         calls.expire_waiting(connection, "The connection was deleted.")
+        deletions.bury_all(connection)
         connection.delete()
 
 
@@ -170,6 +186,8 @@ def apply(connection: Connection, draft: Configured, *, to_connect: bool = False
     runs.cancel_active(connection, "The connection's settings changed.")
     connection.encrypted_cursor, connection.checked_at = "", None
     connection.check_kind = connection.check_detail = ""
+    connection.failures = 0
+    connection.next_run_at = schedules.next_run(connection) if draft.entry.syncs else None
     connection.save()
     if draft.entry.syncs and connection.status == Connection.Status.ACTIVE:
         runs.queue(connection, full=True)

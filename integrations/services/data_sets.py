@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from ..models import DataSet, Membership, Role
-from . import revision
+from . import revision, runs
 from .access import Access, Caller, Row
 from .names import clean_name, free_slug
 from .refusals import Conflict, Invalid
@@ -46,8 +46,12 @@ def keep_audit_for(access: Access, days: int) -> None:
     access.data_set.save(update_fields=["audit_days"])
 
 
+@transaction.atomic
 def delete(access: Access) -> None:
     access.require(Role.ADMIN)
+    revision.lock()
+    for connection in access.data_set.connections.all():
+        runs.cancel_active(connection, "The data set was deleted.")
     access.data_set.delete()
 
 

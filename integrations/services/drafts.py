@@ -31,6 +31,7 @@ def for_new(
     if entry is None:
         known = ", ".join(sorted(registry().integrations))
         raise Invalid.field("integration", f"There is no such integration. Choose from: {known}.")
+    _refuse_read_only(entry, config)
     model = validate(entry, merge(entry.fields, {}, config))
     reach = _reach(access, addresses_in(entry.visible_fields, plain_values(model)))
     return Configured(entry, model, reach, _certificate(ca_certificate))
@@ -46,6 +47,7 @@ def for_edit(
     entry = connection.entry
     if entry is None:
         raise Conflict(f"The integration {connection.integration!r} is not available.")
+    _refuse_read_only(entry, config)
     saved = stored.values_of(connection)
     model = validate(entry, merge(entry.fields, saved, config))
     if origins_in(entry, saved) != origins_in(entry, plain_values(model)):
@@ -67,6 +69,13 @@ def for_edit(
         model = validate(entry, stored.with_tokens_of(entry, draft.values, {}))
         return Configured(entry, model, reach, ca)
     return draft
+
+
+def _refuse_read_only(entry: Entry, config: Mapping[str, Any]) -> None:
+    """Such a setting may say where saved secrets go, as a discovered token endpoint does."""
+    for name, schema in entry.config_schema.get("properties", {}).items():
+        if schema.get("readOnly") and name in config:
+            raise Invalid.field(f"config.{name}", "Only the integration itself can set this.")
 
 
 def _require_secrets_again(

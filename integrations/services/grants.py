@@ -11,7 +11,7 @@ from ..models import Agent, Connection, Grant, Policy, Role
 from ..registry import registry
 from ..sdk.introspection import ToolSpec
 from . import catalogues, live, policies, revision
-from .access import Access
+from .access import Access, find
 from .configured import Configured
 from .plain import storable
 from .refusals import Forbidden, Invalid
@@ -23,6 +23,7 @@ class CoveredTool:
     owner: str
     # None for an integration that is installed but not connected yet.
     settings: Configured | None = None
+    connection: Connection | None = None
 
     @property
     def can_run_unattended(self) -> bool:
@@ -32,7 +33,7 @@ class CoveredTool:
 def covered_tools(access: Access, grant: Grant) -> list[CoveredTool]:
     """The tools that a grant, saved or not, applies to now."""
     found = [
-        CoveredTool(spec, connection.name, ready.settings)
+        CoveredTool(spec, connection.name, ready.settings, connection)
         for connection in access.connections().order_by("pk")
         if policies.covering([grant], connection) and (ready := live.of(connection))
         for spec in [*ready.settings.entry.tools.values(), *catalogues.specs(connection, ready)]
@@ -63,11 +64,41 @@ def put(
     access.require(Role.ADMIN)
     target = _target(access, connection, integration_type)
     grant = agent.grants.filter(**target).first() or Grant(agent=agent, **target)
-    chosen = {name: str(policy).strip().lower() for name, policy in (tools or {}).items()}
+    chosen = _checked(access, grant, tools or {}, exceptions or {})
+    with transaction.atomic():
+        revision.lock()
+        values = {"tools": chosen, "exceptions": _exceptions_kept(grant, chosen)}
+        return agent.grants.update_or_create(defaults=values, **target)[0]
+
+
+@transaction.atomic
+def amend(
+    access: Access, grant: Grant, tools: Mapping[str, str], exceptions: Mapping[str, str]
+) -> None:
+    """Change the policies of these tools and keep all others. A blank policy removes one."""
+    access.require(Role.ADMIN)
+    revision.lock()
+    grant = find(Grant.objects.all(), grant.pk)
+    given = {name: policy for name, policy in tools.items() if policy}
+    others = {name: policy for name, policy in grant.tools.items() if name not in tools}
+    grant.tools = others | _checked(access, grant, given, exceptions)
+    grant.exceptions = _exceptions_kept(grant, grant.tools)
+    grant.save()
+
+
+def _exceptions_kept(grant: Grant, chosen: Mapping[str, str]) -> dict[str, Any]:
+    return {name: e for name, e in grant.exceptions.items() if chosen.get(name) == Policy.ALLOW}
+
+
+def _checked(
+    access: Access, grant: Grant, tools: Mapping[str, str], exceptions: Mapping[str, str]
+) -> dict[str, str]:
+    """The policies as they are stored. New exceptions are put on the grant, unsaved."""
+    chosen = {name: str(policy).strip().lower() for name, policy in tools.items()}
     covered: dict[str, list[CoveredTool]] = {}
     for tool in covered_tools(access, grant) if chosen else ():
         covered.setdefault(tool.spec.name, []).append(tool)
-    for name, reason in (exceptions or {}).items():
+    for name, reason in exceptions.items():
         if chosen.get(name) != Policy.ALLOW or name not in covered or not grant.connection_id:
             message = "An exception is for a tool that is set to allow, in a connection's grant."
             raise Invalid.field(f"exceptions.{name[:100]}", message)
@@ -79,11 +110,7 @@ def put(
     }
     if errors:
         raise Invalid.fields(errors)
-    kept = {name: e for name, e in grant.exceptions.items() if chosen.get(name) == Policy.ALLOW}
-    with transaction.atomic():
-        revision.lock()
-        values = {"tools": chosen, "exceptions": kept}
-        return agent.grants.update_or_create(defaults=values, **target)[0]
+    return chosen
 
 
 def revoke(access: Access, grant: Grant) -> None:

@@ -41,6 +41,9 @@ class Live:
     async def ready(self) -> BaseIntegration:
         return self.built or cast(BaseIntegration, await invoke(self.integration, {}, 60))
 
+    async def close(self) -> None:
+        await self.settings.close(self.built)
+
     def tools(self) -> list[ToolSpec]:
         """Its methods that are available. This may run the author's code."""
         return [spec for spec in self.settings.entry.tools.values() if self._is_available(spec)]
@@ -80,16 +83,14 @@ def retire_outdated() -> None:
 
 
 async def close_all() -> None:
-    while _lives:
-        await _lives.popitem()[1].settings.clients.aclose()
+    closing = [_lives.popitem()[1].close() for _ in range(len(_lives))]
+    await asyncio.gather(*closing)
 
 
 def _retire(pk: int) -> None:
     if live := _lives.pop(pk, None):
-        loop.submit(_close_later(live.settings))
+        loop.submit(_close_later(live))
 
 
-async def _close_later(settings: Configured) -> None:
-    asyncio.get_running_loop().call_later(
-        _CLOSE_AFTER_SECONDS, lambda: loop.submit(settings.clients.aclose())
-    )
+async def _close_later(live: Live) -> None:
+    asyncio.get_running_loop().call_later(_CLOSE_AFTER_SECONDS, lambda: loop.submit(live.close()))

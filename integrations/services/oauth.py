@@ -14,8 +14,8 @@ from django.utils import timezone
 from ..models import Authorization, Connection, Role
 from ..sdk import IntegrationError, OAuthClient
 from ..sdk.settings import plain_values, secrets_in
-from . import catalogues, configured, connections, revision, stored, tokens, vault
-from .access import Access, Caller, enter, find
+from . import catalogues, configured, connections, revision, runs, stored, tokens, vault
+from .access import Access, Caller, enter
 from .boundary import failure_of, one_line
 from .configured import Configured
 from .keys import digest
@@ -31,6 +31,21 @@ def callback_url() -> str:
     return f"{settings.PUBLIC_URL}/oauth/callback/"
 
 
+def client_metadata() -> dict[str, Any] | None:
+    """What a provider reads when it is given this document's address as a client ID."""
+    if not settings.PUBLIC_URL.startswith("https://"):
+        return None
+    return {
+        "client_id": f"{settings.PUBLIC_URL}/client-metadata.json",
+        "client_name": "Tidegate",
+        "client_uri": settings.PUBLIC_URL,
+        "redirect_uris": [f"{callback_url()}cimd/"],
+        "grant_types": ["authorization_code", "refresh_token"],
+        "response_types": ["code"],
+        "token_endpoint_auth_method": "none",
+    }
+
+
 def start(access: Access, connection: Connection) -> str:
     """The address that this person must visit, in a browser where they are signed in."""
     access.require(Role.ADMIN)
@@ -38,6 +53,7 @@ def start(access: Access, connection: Connection) -> str:
     if not loaded.needs_browser:
         raise Conflict(f"{connection} uses client credentials, and gets its tokens by itself.")
     client = _client(loaded, secrets.token_urlsafe(32), secrets.token_urlsafe(64))
+    client.metadata_url = (client_metadata() or {}).get("client_id", "")
     url = str(_ask(loaded, loaded.oauth.oauth_start, client.target, client.redirect_uri, client))
     # A library may have made a state of its own.
     client.state = _query(url).get("state", "")
@@ -130,7 +146,7 @@ def _replace_tokens(
     connection: Connection, loaded: Configured, new: Mapping[str, Any]
 ) -> Connection:
     revision.lock()
-    current = find(Connection.objects.select_for_update(no_key=True), connection.pk)
+    current = runs.lock(connection.pk)
     if current.version != connection.version:
         raise Conflict("The connection was changed in the meantime. Try again.")
     typed = stored.with_tokens_of(loaded.entry, loaded.values, {})

@@ -29,6 +29,17 @@ def to_plain(value: Any, scrubber: Scrubber) -> tuple[Any, str]:
     return data, json_text(data)
 
 
+def to_safe_json(value: Any, scrubber: Scrubber) -> str | None:
+    """JSON text in one pass, or None if the value needs the care of `to_plain`."""
+    try:
+        text = to_json(
+            value, fallback=_own_object, bytes_mode="base64", inf_nan_mode="null"
+        ).decode()
+    except PydanticSerializationError:
+        return None
+    return None if "\\u0000" in text or scrubber.finds(text) else text
+
+
 def json_text(data: Any) -> str:
     return to_json(data, inf_nan_mode="null").decode()
 

@@ -1,7 +1,9 @@
 """The queue of runs: asking for one, cancelling it, and recovering those of dead workers."""
 
+from datetime import timedelta
+
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from ..models import Connection, Role, Run
@@ -11,6 +13,8 @@ from .refusals import Conflict
 
 SYNC_TASK = "integrations.sync"
 MAX_ATTEMPTS = 3
+RUNS_KEPT = 200
+RESTORABLE_FOR = timedelta(days=30)
 
 
 def listed(access: Access) -> QuerySet[Run]:
@@ -18,7 +22,9 @@ def listed(access: Access) -> QuerySet[Run]:
     return Run.objects.filter(connection__data_set=access.data_set).select_related("connection")
 
 
-def request(access: Access, connection: Connection, *, full: bool = False) -> Run:
+def request(
+    access: Access, connection: Connection, *, full: bool = False, dry_run: bool = False
+) -> Run:
     """Queue a run, or give the one that is already active."""
     access.require(Role.OPERATOR)
     if connection.entry is None or not connection.entry.syncs:
@@ -27,36 +33,55 @@ def request(access: Access, connection: Connection, *, full: bool = False) -> Ru
         raise Conflict(f"{connection} needs authorization. Press Connect first.")
     if connection.status != Connection.Status.ACTIVE:
         raise Conflict(f"{connection} is paused. Resume it first.")
-    return queue(connection, full=full)
-
-
-@transaction.atomic
-def queue(connection: Connection, *, full: bool) -> Run:
-    find(Connection.objects.select_for_update(no_key=True), connection.pk)
-    run = connection.runs.filter(status__in=Run.ACTIVE).first() or connection.runs.create(full=full)
-    if full and connection.runs.filter(pk=run.pk, status=Run.Status.QUEUED).update(full=True):
-        run.full = True
-    broker.wake(SYNC_TASK)
+    run = queue(connection, full=full, dry_run=dry_run)
+    if run.dry_run != dry_run:
+        raise Conflict(f"{run} of {connection} is active. Wait for it, or cancel it.")
     return run
 
 
+@transaction.atomic
+def queue(
+    connection: Connection, *, full: bool, dry_run: bool = False, is_scheduled: bool = False
+) -> Run:
+    lock(connection.pk)
+    active = connection.runs.filter(status__in=Run.ACTIVE)
+    if full and not is_scheduled:
+        waiting = active.filter(status=Run.Status.QUEUED, dry_run=dry_run)
+        waiting.update(full=True, is_scheduled=False, has_checkpoint=False)
+    broker.wake(SYNC_TASK)
+    return active.first() or connection.runs.create(
+        full=full, dry_run=dry_run, is_scheduled=is_scheduled
+    )
+
+
+def lock(connection_id: int) -> Connection:
+    """Take this before changing a connection's runs or records, so that locks have one order."""
+    return find(Connection.objects.select_for_update(no_key=True), connection_id)
+
+
+def cancel(access: Access, run: Run) -> None:
+    """What it has stored so far stays."""
+    access.require(Role.OPERATOR)
+    if not _cancel(Run.objects.filter(pk=run.pk), f"{access.caller} cancelled it."):
+        raise Conflict("This run has already ended.")
+    run.refresh_from_db()
+
+
 def cancel_active(connection: Connection, reason: str) -> None:
-    connection.runs.filter(status__in=Run.ACTIVE).update(
+    _cancel(lock(connection.pk).runs.all(), reason)
+
+
+def _cancel(runs: QuerySet[Run], reason: str) -> int:
+    return runs.filter(status__in=Run.ACTIVE).update(
         status=Run.Status.CANCELLED, detail=reason, lease="", finished_at=timezone.now()
     )
 
 
-@transaction.atomic
-def confirm_deletions(access: Access, run: Run) -> None:
-    access.require(Role.OPERATOR)
-    if not Run.objects.filter(pk=run.pk, held__gt=0).update(held=0):
-        raise Conflict("This run holds no deletions. A later run may have replaced them.")
-    deleted = run.connection.records.filter(is_held=True).update(
-        is_held=False, deleted_at=timezone.now()
-    )
-    detail = f"{access.caller} confirmed the deletions."
-    Run.objects.filter(pk=run.pk).update(deleted=F("deleted") + deleted, detail=detail)
-    run.refresh_from_db()
+def prune(connection: Connection) -> None:
+    """Keep the latest runs, and any whose deletions can still be confirmed or restored."""
+    if oldest := connection.runs.order_by("-pk").values_list("pk", flat=True)[RUNS_KEPT:].first():
+        restorable = Q(deleted__gt=0, created_at__gt=timezone.now() - RESTORABLE_FOR)
+        connection.runs.filter(pk__lte=oldest, held=0).exclude(restorable).delete()
 
 
 def recover() -> None:

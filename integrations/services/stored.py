@@ -63,8 +63,10 @@ def share_tokens(entry: Entry, one: Values, other: Values) -> bool:
 
 
 def tokens_in(entry: Entry, values: Values) -> dict[str, Any]:
-    """The hidden settings that have a value."""
-    return {f.name: values[f.name] for f in entry.fields if f.hidden and values.get(f.name)}
+    """What tells one set of tokens from the next. A hidden note beside them does not."""
+    managed = entry.cls.host_settings()
+    names = [f.name for f in entry.fields if f.hidden and (f.secret or f.name in managed)]
+    return {name: values[name] for name in names if values.get(name)}
 
 
 def has_tokens(entry: Entry, values: Values) -> bool:

@@ -43,15 +43,17 @@ def remember(connection: Connection, verdict: Verdict) -> None:
 
 
 async def _probe(draft: Configured) -> Verdict:
+    built = None
     try:
         if draft.awaits_connect:
             raise IntegrationError("auth", "It is not connected yet. Press Connect.")
-        line = await invoke(lambda: draft.build().verify(), {}, SECONDS)
+        built = await invoke(draft.build, {}, SECONDS)
+        line = await invoke(built.verify, {}, SECONDS)
         if line is False:
             raise IntegrationError("config", "The test failed. Check the settings.")
     except Exception as error:
         failure = failure_of(error, draft.scrubber)
         return Verdict(False, failure.message, failure.kind)
     finally:
-        await draft.clients.aclose()
+        await draft.close(built)
     return Verdict(True, "Connected." if line in (None, True) else one_line(line, draft.scrubber))

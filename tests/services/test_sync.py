@@ -96,11 +96,11 @@ def test_losing_more_than_half_waits_for_a_person(space, script, source):
     assert (first["status"], first["held"], len(space.records())) == ("partial", 10, 30)
 
     script.listing = [*pages(2), Incomplete("A feed")]
-    space.sync(source)
-    confirmed = space.api.post(f"runs/{first['id']}/confirm-deletions/").json()
+    second = space.sync(source)
+    assert space.api.post(f"runs/{first['id']}/confirm-deletions/").status_code == 409
+    confirmed = space.api.post(f"runs/{second['id']}/confirm-deletions/").json()
 
     assert (confirmed["deleted"], len(space.records())) == (8, 22)
-    assert space.api.post(f"runs/{first['id']}/confirm-deletions/").status_code == 409
 
 
 def test_a_checkpoint_makes_the_next_run_incremental(space, script, source):

@@ -37,6 +37,9 @@ class Command(InstallationCommand):
         parser.add_argument(
             "--full", action="store_true", help="List everything, not only what has changed."
         )
+        parser.add_argument(
+            "--dry-run", action="store_true", help="Count what would change, and store nothing."
+        )
 
     def handle(self, *_: Any, data_set: str, connection: str | None, **options: Any) -> None:
         access = enter(data_set_named(data_set))
@@ -49,7 +52,10 @@ class Command(InstallationCommand):
         logging.getLogger(engine.__name__).setLevel(logging.WARNING)  # It would repeat our report.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            finished = [self._sync(access, source, options["full"]) for source in sources]
+            finished = [
+                self._sync(access, source, options["full"], options["dry_run"])
+                for source in sources
+            ]
         except KeyboardInterrupt:
             engine.hand_back_runs()
             self.stderr.write("Interrupted. A worker or the next `tidegate sync` finishes the run.")
@@ -57,12 +63,13 @@ class Command(InstallationCommand):
         if any(run.status in (Run.Status.FAILED, Run.Status.CANCELLED) for run in finished):
             sys.exit(1)
 
-    def _sync(self, access: Access, source: Connection, full: bool) -> Run:
-        run = _follow(runs.request(access, source, full=full))
+    def _sync(self, access: Access, source: Connection, full: bool, dry_run: bool) -> Run:
+        run = _follow(runs.request(access, source, full=full, dry_run=dry_run))
         if full and not run.full:
             # The run was already under way, and listed only the changes.
-            return self._sync(access, source, full)
-        self.stdout.write(f"{source.slug}: {run.status}, {_counts(run)}. {run.detail}".strip())
+            return self._sync(access, source, full, dry_run)
+        label = f"{source.slug} (dry run)" if dry_run else source.slug
+        self.stdout.write(f"{label}: {run.status}, {_counts(run)}. {run.detail}".strip())
         return run
 
 

@@ -1,6 +1,7 @@
 """Taking runs from the queue and passing each through its type's manager."""
 
 import logging
+from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import F
@@ -8,7 +9,9 @@ from django.utils import timezone
 
 from ...models import Connection, Run
 from ...sdk import IntegrationError
-from .. import configured, loop, vault
+from ...sdk.errors import asked_wait
+from ...sdk.guard import MAX_RETRY_WAIT_SECONDS
+from .. import configured, deletions, loop, runs, schedules, vault
 from ..boundary import Failure, failure_of
 from ..configured import Configured
 from ..stored import row_of
@@ -30,14 +33,15 @@ def execute(lease: Lease) -> None:
     _held.add(lease)
     try:
         with lease.kept_alive():
-            status, kind, detail = _attempt(lease)
+            ending = _attempt(lease)
+        with lease.committing():
+            _finish(lease, ending)
     except Interrupted:
         _hand_back(lease)
         return
     finally:
         _held.discard(lease)
-    lease.release(status, error_kind=kind, detail=detail, finished_at=timezone.now())
-    logger.info("%s of %r ended as %s. %s", run, run.connection.name, status, detail)
+    logger.info("%s of %r ended as %s. %s", run, run.connection.name, run.status, run.detail)
 
 
 def hand_back_runs() -> None:
@@ -51,46 +55,78 @@ def _hand_back(lease: Lease) -> None:
     lease.release(Run.Status.QUEUED, attempts=F("attempts") - 1)
 
 
-def _attempt(lease: Lease) -> tuple[Run.Status, str, str]:
-    run = lease.run
+@dataclass(frozen=True)
+class _Ending:
+    failure: Failure | None = None
+    # Seconds that the other system asked to be left alone for.
+    wait: float | None = None
+    gap: str = ""
+
+
+def _attempt(lease: Lease) -> _Ending:
     try:
-        source = configured.load(run.connection)
+        source = configured.load(lease.run.connection)
     except IntegrationError as error:
-        return Run.Status.FAILED, error.kind, error.message
-    store = Store(lease, source.scrubber)
-    if failure := _sync(run, source, store):
-        return Run.Status.FAILED, failure.kind, failure.message
-    if run.held:
-        detail = (
-            f"{run.held} records are no longer listed, which is more than half. "
-            "They are kept until a person confirms."
-        )
-    else:
-        detail = store.gap or (f"{run.skipped} item(s) could not be read." if run.skipped else "")
-    return Run.Status.PARTIAL if detail else Run.Status.SUCCEEDED, "", detail
-
-
-def _sync(run: Run, source: Configured, store: Store) -> Failure | None:
+        return _Ending(Failure(error.kind, error.message))
     try:
-        if source.entry.manager is None:
-            raise IntegrationError("config", "This integration no longer syncs.")
-        integration = source.build()
-        integration.cursor = cursor = None if run.full else _saved_cursor(run.connection)
-        manager = source.entry.manager.__new__(source.entry.manager)
-        manager.data_set_id, manager.connection_id = run.connection.data_set_id, run.connection_id
-        manager.store = store.store
-        source.entry.manager.__init__(manager)
-        try:
-            manager.sync(integration)
-        finally:
-            store.flush()  # What arrived before a failure is still good.
-        if cursor is None and store.was_used and not store.gap:
-            store.delete_unseen()
+        return _Ending(gap=_sync(lease, source))
     except (Exception, SystemExit) as error:
-        return failure_of(error, source.scrubber)
+        # The client has already sat out a short wait, to no avail.
+        wait = asked_wait(error) or 0
+        return _Ending(
+            failure_of(error, source.scrubber), wait if wait > MAX_RETRY_WAIT_SECONDS else None
+        )
     finally:
         loop.run(source.clients.aclose())
-    return None
+
+
+def _sync(lease: Lease, source: Configured) -> str:
+    """Gives the reason if the listing had an unexpected gap."""
+    run = lease.run
+    if source.entry.manager is None:
+        raise IntegrationError("config", "This integration no longer syncs.")
+    if not run.has_checkpoint:
+        run.unchanged, run.skipped, run.skipped_items = 0, 0, []  # A crashed attempt counted them.
+    integration = source.build()
+    starts_over = run.full and not run.has_checkpoint
+    integration.cursor = None if starts_over else _saved_cursor(run.connection)
+    store = Store(lease, source.scrubber, from_beginning=integration.cursor is None)
+    if run.is_scheduled or not run.full:
+        integration._stored_versions = store.versions
+    manager = source.entry.manager.__new__(source.entry.manager)
+    manager.data_set_id, manager.connection_id = run.connection.data_set_id, run.connection_id
+    manager.store, manager.dry_run = store.store, run.dry_run
+    source.entry.manager.__init__(manager)
+    try:
+        manager.sync(integration)
+    finally:
+        store.flush()  # What arrived before a failure is still good.
+    if store.is_complete:
+        store.propose_unseen()
+    return store.gap
+
+
+def _finish(lease: Lease, ending: _Ending) -> None:
+    run, failure = lease.run, ending.failure
+    if not run.dry_run:
+        deletions.settle(run)
+        schedules.after_run(run, failure.kind if failure else None, ending.wait)
+    notes = [
+        failure and failure.message,
+        ending.wait is not None and "It goes on from its last checkpoint when that time is over.",
+        run.held
+        and f"{run.held} records are no longer listed. Losing more than half at once waits for a "
+        "person, so they are kept until one confirms.",
+        ending.gap,
+        run.skipped and f"{run.skipped} item(s) could not be read.",
+    ]
+    run.detail = " ".join(note for note in notes if isinstance(note, str) and note)
+    run.status = Run.Status.PARTIAL if run.detail else Run.Status.SUCCEEDED
+    if failure and not (failure.kind == "rate_limited" and ending.wait is not None):
+        run.status = Run.Status.FAILED
+    run.error_kind, run.finished_at, run.lease = failure.kind if failure else "", timezone.now(), ""
+    run.save()
+    runs.prune(run.connection)
 
 
 def _saved_cursor(connection: Connection) -> Any:

@@ -12,11 +12,15 @@ from django.db import Error, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from ...models import Run
+from ...models import Connection, Run
 
 logger = logging.getLogger(__name__)
 
 DURATION = timedelta(seconds=45)
+_PROGRESS = (
+    *("added", "changed", "unchanged", "deleted", "skipped", "held"),
+    *("skipped_items", "has_checkpoint"),
+)
 
 
 class Interrupted(BaseException):
@@ -48,11 +52,11 @@ class Lease:
     def committing(self) -> Iterator[None]:
         """A transaction that also stores the run's counts."""
         with transaction.atomic():
-            if not self._renew():
+            rows = Connection.objects.select_for_update(no_key=True)
+            if not (rows.filter(pk=self.run.connection_id).values("pk") and self._renew()):
                 raise Interrupted
             yield
-            names = ("added", "changed", "unchanged", "deleted", "skipped", "held", "skipped_items")
-            self._row.update(**{name: getattr(self.run, name) for name in names})
+            self._row.update(**{name: getattr(self.run, name) for name in _PROGRESS})
 
     def release(self, status: Run.Status, **values: Any) -> None:
         self._row.update(status=status, lease="", **values)

@@ -1,30 +1,32 @@
-"""Writing a listing to the database in batches, and deleting what it proves to be gone."""
+"""Taking in a listing: batches, checkpoints, and what its absences prove."""
 
 import threading
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterable, Awaitable, Iterable, Iterator
-from itertools import islice
+from contextlib import suppress
 from typing import Any
-
-from django.utils import timezone
 
 from ... import sdk
 from ...models import Connection, Record
 from ...sdk.scrubbing import Scrubber
-from .. import loop, vault
+from .. import changes, loop, vault
 from ..boundary import one_line
 from ..stored import row_of as vault_row
+from . import table
 from .lease import Interrupted, Lease
 from .rows import Row, external_id, row_of
 
-BATCH_SIZE = 500
+BATCH_SIZE = 2000
 BATCH_CHARACTERS = 8_000_000
 BATCH_SECONDS = 1
-MAX_SKIPS_LISTED = 200
+MAX_SKIPS_LISTED = 1000
 
 # Set when the worker is asked to stop. Runs go back into the queue.
 stopping = threading.Event()
+
+Mention = sdk.Unchanged | sdk.Deleted | sdk.Skipped
+_ABOUT_AN_ITEM = (sdk.Record, sdk.Unchanged, sdk.Deleted, sdk.Skipped)
 
 
 class IdSet:
@@ -41,49 +43,67 @@ class IdSet:
 
 
 class Store:
-    def __init__(self, lease: Lease, scrubber: Scrubber) -> None:
+    def __init__(self, lease: Lease, scrubber: Scrubber, *, from_beginning: bool) -> None:
         self._lease = lease
         self._run = lease.run
         self._scrubber = scrubber
-        self._records = Record.objects.filter(connection_id=self._run.connection_id)
+        self._from_beginning = from_beginning
+        # A row that is written from now on has a later sequence, and so needs no mark as seen.
+        self._head_at_start = changes.head(self._run.connection.data_set_id)
         self._seen = IdSet()
         # By external id. The last word on an item wins.
-        self._batch: dict[str, Row | sdk.Deleted | sdk.Skipped] = {}
+        self._batch: dict[str, Row | Mention] = {}
         self._characters = 0
-        self._flushed_at = time.monotonic()
-        self.was_used = False
-        # Why absence from this listing proves nothing.
+        self._flush_by = time.monotonic() + BATCH_SECONDS
+        self._was_used = self._has_items = self._has_expected_gap = False
+        # Why absence from this listing proves nothing, where a person should know.
         self.gap = ""
 
+    @property
+    def is_complete(self) -> bool:
+        return self._was_used and self._from_beginning and not (self.gap or self._has_expected_gap)
+
     def store(self, listing: sdk.Listing) -> None:
-        self.was_used = True
+        self._was_used = True
         try:
             for item in _items(listing):
                 self._take(item)
+                if (
+                    len(self._batch) >= BATCH_SIZE
+                    or self._characters >= BATCH_CHARACTERS
+                    or time.monotonic() >= self._flush_by
+                ):
+                    self.flush()
+                if stopping.is_set():
+                    raise Interrupted
         except Exception:
             # Noted here, because a manager may catch the error and carry on.
             self.gap = self.gap or "The listing was interrupted by an error."
             raise
 
+    def versions(self, ids: Iterable[Any]) -> dict[Any, str]:
+        wanted = {}
+        for id in ids:
+            with suppress(ValueError):
+                wanted[external_id(id, self._scrubber)] = id
+        found = table.look_up(self._run.connection_id, list(wanted)).items()
+        return {wanted[key]: row.version for key, row in found if row.version and not row.deleted}
+
     def _take(self, item: sdk.SyncItem) -> None:
-        if isinstance(item, sdk.Record | sdk.Deleted | sdk.Skipped):
+        if isinstance(item, _ABOUT_AN_ITEM):
+            self._has_items = True
             self._add(item)
         elif isinstance(item, sdk.Checkpoint):
+            self._from_beginning |= item.cursor is None and not self._has_items
             self.flush(item)
-        elif isinstance(item, sdk.Incomplete):
-            self.gap = one_line(item.reason, self._scrubber) or "The listing may have gaps."
-        else:
+        elif not isinstance(item, sdk.Incomplete):
             raise TypeError(f"A listing holds Record objects, not {type(item).__name__}.")
-        if (
-            len(self._batch) >= BATCH_SIZE
-            or self._characters >= BATCH_CHARACTERS
-            or time.monotonic() - self._flushed_at >= BATCH_SECONDS
-        ):
-            self.flush()
-        if stopping.is_set():
-            raise Interrupted
+        elif item.expected:
+            self._has_expected_gap = True
+        else:
+            self.gap = one_line(item.reason, self._scrubber) or "The listing may have gaps."
 
-    def _add(self, item: sdk.Record | sdk.Deleted | sdk.Skipped) -> None:
+    def _add(self, item: sdk.Record | Mention) -> None:
         try:
             key = external_id(item.id, self._scrubber)
         except ValueError as error:
@@ -93,14 +113,13 @@ class Store:
         if isinstance(item, sdk.Record):
             try:
                 row = self._batch[key] = row_of(item, self._scrubber)
-                self._characters += len(row.text)
+                self._characters += len(row.text) + len(row.data or "")
                 return
             except ValueError as error:
                 item = sdk.Skipped(key, str(error))
         if isinstance(item, sdk.Skipped):
             self._note_skip(key, item.reason)
-            self._batch.setdefault(key, item)
-        else:
+        if isinstance(item, sdk.Deleted) or not isinstance(self._batch.get(key), Row):
             self._batch[key] = item
 
     def _note_skip(self, id: Any, reason: str) -> None:
@@ -110,61 +129,60 @@ class Store:
             self._run.skipped_items.append(note)
 
     def flush(self, checkpoint: sdk.Checkpoint | None = None) -> None:
-        batch, self._batch, self._characters = self._batch, {}, 0
+        """The records and the checkpoint that follows them commit together."""
+        run = self._run
+        plan = self._plan()
         with self._lease.committing():
-            self._write(batch)
-            if checkpoint:
-                cursor = vault.encrypt(checkpoint.cursor, vault_row(self._run.connection, "cursor"))
-                Connection.objects.filter(pk=self._run.connection_id).update(
-                    encrypted_cursor=cursor
-                )
-        self._flushed_at = time.monotonic()
+            if not run.dry_run:
+                table.write(run.connection, plan)
+            if checkpoint and not run.dry_run:
+                cursor = vault.encrypt(checkpoint.cursor, vault_row(run.connection, "cursor"))
+                Connection.objects.filter(pk=run.connection_id).update(encrypted_cursor=cursor)
+                run.has_checkpoint = True
+            run.added += len(plan.new) + plan.revived
+            run.changed += len(plan.rewritten) - plan.revived
+            run.unchanged += plan.unchanged
+            run.deleted += len(plan.gone) if run.dry_run else 0
+        self._batch, self._characters = {}, 0
+        self._flush_by = time.monotonic() + BATCH_SECONDS
 
-    def _write(self, batch: dict[str, Row | sdk.Deleted | sdk.Skipped]) -> None:
-        run, now = self._run, timezone.now()
-        stored = self._records.filter(external_id__in=batch).values_list(
-            "external_id", "pk", "content_hash", "deleted_at", "is_held"
+    def _plan(self) -> table.Plan:
+        plan, stored = table.Plan(), table.look_up(self._run.connection_id, list(self._batch))
+        for key, item in self._batch.items():
+            old = stored.get(key)
+            if old is None:
+                if isinstance(item, Row):
+                    plan.new.append((key, item))
+                continue
+            self._seen.add(old.pk)
+            if isinstance(item, Row) and (old.deleted or item.content_hash != old.content_hash):
+                plan.rewritten.append((old.pk, item))
+                plan.revived += old.deleted
+            elif old.deleted:
+                continue
+            elif isinstance(item, sdk.Deleted):
+                plan.gone += [] if old.missing else [old.pk]
+            else:
+                plan.unchanged += not isinstance(item, sdk.Skipped)
+                version = item.version if isinstance(item, Row) else old.version
+                if old.missing or version != old.version:
+                    plan.confirmed.append((old.pk, version))
+        return plan
+
+    def propose_unseen(self) -> None:
+        """After a complete listing, in one commit: half of them must never pass for all."""
+        untouched = Record.objects.filter(
+            connection_id=self._run.connection_id,
+            deleted_at=None,
+            sequence__lte=self._head_at_start,
         )
-        live = {key: (pk, digest, held) for key, pk, digest, gone, held in stored if not gone}
-        upserts, removed, released = [], [], []
-        for key, item in batch.items():
-            pk, digest, is_held = live.get(key, (0, "", False))
-            self._seen.add(pk)
-            if isinstance(item, sdk.Deleted):
-                removed.append(pk)
-            elif isinstance(item, Row) and item.content_hash != digest:
-                run.changed += bool(pk)
-                run.added += not pk
-                values = item._asdict() | {"external_id": key, "synced_at": now}
-                upserts.append(Record(connection_id=run.connection_id, **values))
-            else:
-                run.unchanged += isinstance(item, Row)
-                released += [pk] if is_held else []
-        for record in Record.objects.bulk_create(
-            upserts,
-            update_conflicts=True,
-            unique_fields=["connection", "external_id"],
-            update_fields=[*Row._fields, "synced_at", "deleted_at", "is_held"],
-        ):
-            self._seen.add(record.pk)
-        self._records.filter(pk__in=released).update(is_held=False)
-        run.deleted += self._records.filter(pk__in=removed).update(deleted_at=now, is_held=False)
-
-    def delete_unseen(self) -> None:
-        """After a complete listing. Losing more than half at once waits for a person."""
-        live = self._records.filter(deleted_at=None).values_list("pk", flat=True)
-        unseen = [pk for pk in live.iterator(10_000) if pk not in self._seen]
-        holds = len(unseen) * 2 > live.count() - self._run.added
-        change = {"is_held": True} if holds else {"is_held": False, "deleted_at": timezone.now()}
+        ids = untouched.filter(missing=0).values_list("pk", flat=True).iterator(10_000)
+        unseen = [pk for pk in ids if pk not in self._seen]
         with self._lease.committing():
-            self._run.connection.runs.filter(held__gt=0).update(held=0)
-            remaining = iter(unseen)
-            while chunk := list(islice(remaining, BATCH_SIZE)):
-                self._records.filter(pk__in=chunk).update(**change)
-            if holds:
-                self._run.held = len(unseen)
-            else:
+            if self._run.dry_run:
                 self._run.deleted += len(unseen)
+            else:
+                table.write(self._run.connection, table.Plan(gone=unseen))
 
 
 def _items(listing: sdk.Listing) -> Iterator[sdk.SyncItem]:

@@ -62,13 +62,9 @@ class MediaWikiSource(WikiIntegration, DocumentSource):
             return
         scope.require_categories()
         items = Run(self.api, scope, Cursor(scope=digest, since=now, listing=Position())).begin()
-        if self.cursor is None:
-            yield from items
-        else:
-            # Only a run that starts with no cursor can prove that pages are gone, so this one
-            # brings the content up to date and leaves none for the next.
+        if self.cursor is not None:
             yield Checkpoint(None)
-            yield from (item for item in items if not isinstance(item, Checkpoint))
+        yield from items
 
     def _usable_cursor(self, digest: str, now: datetime) -> Cursor | None:
         try:

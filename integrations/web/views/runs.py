@@ -1,6 +1,6 @@
 from django.http import HttpRequest, HttpResponse
 
-from ...services import runs
+from ...services import deletions, runs
 from ...services.access import Access, find
 from .. import filters
 from ..pages import data_set_page, done, paged, show
@@ -27,5 +27,5 @@ def progress(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
 
 @data_set_page("POST")
 def confirm_deletions(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
-    runs.confirm_deletions(access, find(runs.listed(access), pk))
+    deletions.confirm(access, find(runs.listed(access), pk))
     return done(request, "The records are deleted.", access, "run", pk)

@@ -1,0 +1,99 @@
+"""Deleting records softly, holding large losses for a person, restoring, and purging."""
+
+from django.db import connection as database
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from ..models import Connection, Record, Role, Run, Tombstone
+from . import changes, runs
+from .access import Access
+from .refusals import Conflict
+
+PURGED_AT_ONCE = 20_000
+
+
+def settle(run: Run) -> None:
+    """At the end of a run, inside its last commit: delete what is gone, or hold it."""
+    source = run.connection
+    missing = source.records.filter(missing__gt=0)
+    source.runs.filter(held__gt=0).update(held=0)  # The newest run speaks for all that is held.
+    if not (count := missing.count()):
+        return
+    before = source.records.filter(deleted_at=None).count() - run.added
+    # Once held, they stay held, however many records are added later.
+    if count * 2 > before or missing.filter(missing=Record.Missing.HELD).exists():
+        missing.filter(missing=Record.Missing.PROPOSED).update(missing=Record.Missing.HELD)
+        run.held = count
+    else:
+        run.deleted += _delete(missing, run)
+
+
+@transaction.atomic
+def confirm(access: Access, run: Run) -> None:
+    access.require(Role.OPERATOR)
+    runs.lock(run.connection_id)
+    if not Run.objects.filter(pk=run.pk, held__gt=0).update(held=0):
+        raise Conflict("This run holds no deletions. A later run may have taken them over.")
+    held = run.connection.records.filter(missing__gt=0).filter(missing=Record.Missing.HELD)
+    deleted, detail = _delete(held, run), f"{access.caller} confirmed the deletions."
+    Run.objects.filter(pk=run.pk).update(deleted=F("deleted") + deleted, detail=detail)
+    run.refresh_from_db()
+
+
+def restorable(access: Access) -> QuerySet[Record]:
+    access.require(Role.VIEWER)
+    return access.data_set.records.filter(deleted_at__isnull=False)
+
+
+def restore(access: Access, record: Record) -> int:
+    return _restore(access, record.connection_id, restorable(access).filter(pk=record.pk))
+
+
+def restore_run(access: Access, run: Run) -> int:
+    return _restore(access, run.connection_id, restorable(access).filter(deleted_by_run=run.pk))
+
+
+@transaction.atomic
+def _restore(access: Access, connection_id: int, records: QuerySet[Record]) -> int:
+    access.require(Role.OPERATOR)
+    runs.lock(connection_id)
+    sequence = changes.advance(access.data_set.pk)
+    return records.update(deleted_at=None, deleted_by_run=None, sequence=sequence)
+
+
+def purge_old() -> None:
+    old = Record.objects.filter(deleted_at__lt=timezone.now() - runs.RESTORABLE_FOR)
+    if connection_id := old.order_by("deleted_at").values_list("connection_id", flat=True).first():
+        with transaction.atomic():
+            # Not during a run, which may be about to bring one of them back.
+            if not runs.lock(connection_id).runs.filter(status=Run.Status.RUNNING).exists():
+                ids = old.filter(connection_id=connection_id).values_list("pk", flat=True)
+                _bury(Record.objects.filter(pk__in=list(ids[:PURGED_AT_ONCE])))
+
+
+def bury_all(source: Connection) -> None:
+    """Before a connection is deleted, inside that transaction."""
+    _bury(source.records.all(), changes.advance(source.data_set_id))
+
+
+def _delete(records: QuerySet[Record], run: Run) -> int:
+    return records.update(
+        missing=Record.Missing.NO,
+        deleted_at=timezone.now(),
+        deleted_by_run=run.pk,
+        sequence=changes.advance(run.connection.data_set_id),
+    )
+
+
+def _bury(records: QuerySet[Record], sequence: int | None = None) -> None:
+    """Without a new sequence, a tombstone takes the place of the record's deletion in the feed."""
+    columns = ("id", "data_set_id", "connection_id", "external_id", "sequence")
+    select, parameters = records.values_list(*columns).query.sql_with_params()
+    with database.cursor() as cursor:
+        cursor.execute(
+            f"INSERT INTO {Tombstone._meta.db_table} ({', '.join(columns)}) "
+            f"SELECT {', '.join(columns[:-1])}, COALESCE(%s, sequence) FROM ({select}) AS gone",
+            [sequence, *parameters],
+        )
+    records.delete()
