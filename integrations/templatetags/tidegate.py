@@ -1,6 +1,7 @@
 """The tags and filters of the pages."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -11,31 +12,41 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince
 
-from ..models import Run
+from ..models import Call, Grant, Run
 from ..registry import registry
-from ..services import broker, vault
+from ..services import broker, calls, vault
 from ..services.access import Access
+from ..web import readable
+from ..web.grant_editor import type_name
 from ..web.tabs import TABS
 
 register = template.Library()
+register.filter(readable.visible)
+register.filter(readable.parts)
 
 _WEB_ADDRESS = re.compile(r"https?://\S", re.IGNORECASE)
 _TONES = {
-    "good": ("active", "succeeded", "passed"),
-    "busy": ("queued", "running"),
-    "warning": ("partial", "needs_settings"),
+    "good": ("active", "succeeded", "passed", "allowed"),
+    "busy": ("queued", "running", "sending"),
+    "warning": ("partial", "pending", "unknown", "asks", "needs_settings", "needs_authorization"),
     "bad": ("failed", "unavailable"),
 }
 
 
 @register.inclusion_tag("components/tabs.html")
-def tabs(request: HttpRequest, access: Access) -> dict[str, Any]:
+def tabs(request: HttpRequest, access: Access, current: str = "") -> dict[str, Any]:
+    """`current` names the tab of a page whose address is under none."""
     links = [
-        (tab.label, reverse(tab.route, args=[access.data_set.slug]))
+        (tab, reverse(tab.route, args=[access.data_set.slug]))
         for tab in TABS
         if access.role and access.role.rank >= tab.role.rank
     ]
-    return {"tabs": [(label, url, request.path.startswith(url)) for label, url in links]}
+    return {
+        "tabs": [
+            (tab, url, tab.route == current or request.path.startswith(url)) for tab, url in links
+        ],
+        "waiting": calls.waiting(access).count(),
+    }
 
 
 @register.inclusion_tag("components/banners.html")
@@ -85,3 +96,27 @@ def duration(run: Run) -> str:
 def is_web_address(text: str) -> bool:
     """Whether an address from another system is safe to make a link of."""
     return bool(_WEB_ADDRESS.match(text))
+
+
+@register.filter
+def call_badge(call: Call) -> str:
+    if call.status == Call.Status.PENDING and call.started_at:
+        return badge("sending")
+    return badge("undone" if call.is_undone else call.status)
+
+
+@register.filter
+def policy_badge(policy: str) -> str:
+    return badge({"allow": "allowed", "ask": "asks", "deny": "denied"}.get(policy, policy))
+
+
+@register.filter
+def grant_name(grant: Grant) -> str:
+    if grant.integration_type:
+        return f"{type_name(grant.integration_type)} (type)"
+    return grant.connection.name if grant.connection else "The whole data set"
+
+
+@register.filter
+def covers_everything(grants: Iterable[Grant]) -> bool:
+    return any(grant.covers_everything for grant in grants)

@@ -11,6 +11,7 @@ from django.http import HttpRequest
 
 from ..models import Role
 from ..services.names import MAX_NAME_LENGTH
+from ..services.plain import fingerprint
 from ..services.refusals import Conflict, Invalid
 
 Form = TypeVar("Form", bound=forms.BaseForm)
@@ -41,12 +42,30 @@ class NameForm(forms.Form):
     name = forms.CharField(widget=_name_input())
 
 
-class AgentForm(NameForm):
+class NewAgentForm(NameForm):
     access = forms.ChoiceField(
-        choices={"all": "All connections", "none": "Nothing"},
+        choices={"all": "All connections", "none": "Nothing yet"},
         initial="all",
         widget=forms.RadioSelect,
-        help_text="All covers future connections too: their records, and the tools that read.",
+        help_text="All covers future connections too: reads are allowed, and writes ask a person "
+        "first. You can give narrower grants afterwards.",
+    )
+
+
+class AgentForm(NameForm):
+    searches_tools = forms.BooleanField(
+        required=False,
+        label="Find tools by searching",
+        help_text="For an agent with many tools. Over MCP and LangChain it is shown three: search, "
+        "describe and call. Each real tool keeps its policy.",
+    )
+
+
+class RetentionForm(forms.Form):
+    audit_days = forms.IntegerField(
+        label="Days to keep the audit log",
+        widget=forms.NumberInput({"class": "short"}),
+        help_text="Older calls are deleted, and can no longer be undone.",
     )
 
 
@@ -118,3 +137,8 @@ class ConnectionForm(forms.Form):
         help_text="For a server whose certificate is self-signed or from a private authority. "
         "Paste it in PEM form.",
     )
+
+
+def input_key(tool: str) -> str:
+    """Stands for a tool in an input's name, because a browser alters some characters in those."""
+    return fingerprint(tool)[:16]

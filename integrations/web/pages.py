@@ -1,6 +1,6 @@
 """What every view shares: sign-in, entering a data set, refusals and paging."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Page, Paginator
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import render
 from django.template.response import TemplateResponse
 from django.urls import reverse
@@ -23,7 +23,8 @@ from django_htmx.middleware import HtmxDetails
 from ..services.access import Access, Caller, enter
 from ..services.refusals import Refusal
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
+Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Model)
 
 PAGE_SIZE = 25
@@ -37,7 +38,7 @@ def page(*methods: str) -> Callable[[View], View]:
         @wraps(view)
         @never_cache
         @require_http_methods([*methods, "HEAD"] if "GET" in methods else list(methods))
-        def guarded(request: HttpRequest, /, **parts: Any) -> HttpResponse:
+        def guarded(request: HttpRequest, /, **parts: Any) -> HttpResponseBase:
             if not isinstance(request.user, User):
                 return _sign_in_first(request)
             try:
@@ -56,7 +57,9 @@ def data_set_page(*methods: str) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @page(*methods)
         @wraps(view)
-        def entered(request: HttpRequest, caller: Caller, slug: str, **parts: Any) -> HttpResponse:
+        def entered(
+            request: HttpRequest, caller: Caller, slug: str, **parts: Any
+        ) -> HttpResponseBase:
             access = enter(caller, slug)
             response = view(request, access, **parts)
             if isinstance(response, TemplateResponse):
@@ -111,6 +114,10 @@ def came_from(request: HttpRequest, fallback: str) -> str:
 
 def paged(request: HttpRequest, rows: QuerySet[Row]) -> Page[Row]:
     return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+
+
+def paged_list(request: HttpRequest, items: Sequence[Item]) -> Page[Item]:
+    return Paginator(items, PAGE_SIZE).get_page(request.GET.get("page"))
 
 
 def _sign_in_first(request: HttpRequest) -> HttpResponse:

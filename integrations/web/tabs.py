@@ -15,7 +15,10 @@ TABS = (
     Tab("Connections", "connections"),
     Tab("Runs", "runs"),
     Tab("Records", "records"),
+    Tab("Tools", "tools"),
     Tab("Agents", "agents"),
+    Tab("Approvals", "approvals"),
+    Tab("Audit log", "audit-log"),
     Tab("Members", "members"),
     Tab("Settings", "data-set-settings", Role.ADMIN),
 )

@@ -1,16 +1,23 @@
 from django.contrib.auth.views import LogoutView
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from .views import (
     accounts,
     agents,
+    approvals,
+    audit_log,
+    calls,
     connection_form,
     connections,
     data_sets,
+    grants,
     health,
     members,
+    oauth,
+    providers,
     records,
     runs,
+    tools,
 )
 
 _connections = [
@@ -22,7 +29,11 @@ _connections = [
     path("<int:pk>/sync/", connections.sync, name="sync-connection"),
     path("<int:pk>/pause/", connections.set_paused, {"paused": True}, name="pause-connection"),
     path("<int:pk>/resume/", connections.set_paused, {"paused": False}, name="resume-connection"),
+    path("<int:pk>/connect/", oauth.connect, name="connect"),
+    path("<int:pk>/disconnect/", oauth.disconnect, name="disconnect"),
     path("<int:pk>/delete/", connections.delete, name="delete-connection"),
+    path("<int:pk>/tools/", providers.index, name="provider"),
+    path("<int:pk>/tools/refresh/", providers.refresh, name="refresh-provider"),
 ]
 
 _data_set: list[URLPattern | URLResolver] = [
@@ -34,20 +45,39 @@ _data_set: list[URLPattern | URLResolver] = [
     path("runs/<int:pk>/confirm-deletions/", runs.confirm_deletions, name="confirm-deletions"),
     path("records/", records.index, name="records"),
     path("records/<int:pk>/", records.detail, name="record"),
+    path("tools/", tools.index, name="tools"),
+    path("tools/<str:name>/", tools.detail, name="tool"),
     path("agents/", agents.index, name="agents"),
     path("agents/<int:pk>/", agents.detail, name="agent"),
     path("agents/<int:pk>/delete/", agents.delete, name="delete-agent"),
     path("agents/<int:pk>/keys/", agents.add_key, name="add-agent-key"),
     path("agents/<int:pk>/keys/<int:key_pk>/revoke/", agents.revoke_key, name="revoke-agent-key"),
+    path("agents/<int:pk>/grants/", grants.index, name="grants"),
+    path("agents/<int:pk>/grants/add/", grants.add, name="add-grant"),
+    path("agents/<int:pk>/grants/<int:grant_pk>/", grants.index, name="grant"),
+    path("agents/<int:pk>/grants/<int:grant_pk>/revoke/", grants.revoke, name="revoke-grant"),
+    path("approvals/", approvals.inbox, name="approvals"),
+    path("approvals/news/", approvals.news, name="approvals-news"),
+    path("calls/", audit_log.index, name="audit-log"),
+    path("calls/export/", audit_log.export, name="export-audit-log"),
+    path("calls/<uuid:pk>/approve/", approvals.approve, name="approve-call"),
+    path("calls/<uuid:pk>/deny/", approvals.deny, name="deny-call"),
+    path("calls/<uuid:pk>/undo/", calls.undo, name="undo-call"),
+    path("writes/stop/", data_sets.stop_writes, {"stopped": True}, name="stop-writes"),
+    path("writes/resume/", data_sets.stop_writes, {"stopped": False}, name="resume-writes"),
     path("members/", members.index, name="members"),
     path("members/<int:pk>/remove/", members.remove, name="remove-member"),
     path("settings/", data_sets.settings, name="data-set-settings"),
+    path("settings/retention/", data_sets.retention, name="retention"),
     path("settings/delete/", data_sets.delete, name="delete-data-set"),
 ]
 
 urlpatterns = [
     path("", data_sets.index, name="data-sets"),
     path("data-sets/<slug:slug>/", include(_data_set)),
+    re_path("^oauth/callback/", oauth.callback),
+    path("client-metadata.json", oauth.client_metadata),
+    path("calls/<uuid:pk>/", calls.detail, name="call"),
     path("login/", accounts.sign_in, name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("setup/<str:token>/", accounts.first_administrator, name="setup"),

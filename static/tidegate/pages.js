@@ -37,6 +37,14 @@ on("submit", "[data-confirm]", (form, event) => {
   if (!confirm(form.dataset.confirm)) event.preventDefault();
 });
 
+// Turning the page of a long list must not silently drop what was chosen on this one.
+let hasUnsavedChanges = false;
+on("change", "[data-guard-changes]", () => (hasUnsavedChanges = true));
+on("submit", "[data-guard-changes]", () => (hasUnsavedChanges = false));
+addEventListener("beforeunload", (event) => {
+  if (hasUnsavedChanges) event.preventDefault();
+});
+
 document.addEventListener("click", (event) => {
   const menu = document.querySelector(".menu[open]");
   if (menu && !menu.contains(event.target)) menu.open = false;
@@ -78,7 +86,3 @@ document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
 // Reloading a page that shows a new key must not post again and make another.
 const reloadAs = document.querySelector("[data-reload-as]");
 if (reloadAs) history.replaceState(null, "", reloadAs.dataset.reloadAs);
-
-const tabs = document.querySelector(".tabs");
-const currentTab = tabs?.querySelector("[aria-current]");
-if (currentTab) tabs.scrollLeft = currentTab.offsetLeft - tabs.clientWidth / 2;

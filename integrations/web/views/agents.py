@@ -3,42 +3,41 @@ from django.http import HttpRequest, HttpResponse
 from ...models import Agent, Role
 from ...services import agents
 from ...services.access import Access, find
-from .. import curl
-from ..forms import AgentForm, bound, refusals_on
+from .. import curl, mcp_settings
+from ..forms import AgentForm, NewAgentForm, bound, refusals_on
+from ..grant_editor import widest_first
 from ..pages import data_set_page, done, paged, show
 
 
 @data_set_page("GET", "POST")
 def index(request: HttpRequest, access: Access) -> HttpResponse:
-    form = bound(AgentForm, request)
+    form = bound(NewAgentForm, request)
     if form.is_valid():
         with refusals_on(form):
             name, grant_all = form.cleaned_data["name"], form.cleaned_data["access"] == "all"
             return _new_key(request, access, *agents.create(access, name, grant_all=grant_all))
     page = paged(request, agents.listed(access).order_by("-pk"))
-    rows = [(agent, _has_all(agent)) for agent in page]
-    return show(request, "agents/index.html", page=page, rows=rows, form=form)
+    return show(request, "agents/index.html", page=page, form=form)
 
 
 @data_set_page("GET", "POST")
 def detail(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     agent = find(agents.listed(access), pk)
-    has_all = _has_all(agent)
-    initial = {"name": agent.name, "access": "all" if has_all else "none"}
+    initial = {"name": agent.name, "searches_tools": agent.searches_tools}
     form = bound(AgentForm, request, initial=initial)
     if form.is_valid():
         with refusals_on(form):
-            name, grant_all = form.cleaned_data["name"], form.cleaned_data["access"] == "all"
-            agents.update(access, agent, name=name, grant_all=grant_all)
+            agents.update(access, agent, **form.cleaned_data)
             return done(request, f"{agent} is saved.", access, "agent", pk)
     return show(
         request,
         "agents/detail.html",
         agent=agent,
-        has_all=has_all,
+        grants=widest_first(agent),
         page=paged(request, agent.keys.order_by("-pk")),
         form=form,
-        curl=curl.line("$TIDEGATE_KEY", curl.path_for_agent(access, has_access=has_all)),
+        curl=curl.line("$TIDEGATE_KEY", curl.path_for_agent(access, has_access=_has_all(agent))),
+        mcp=mcp_settings.text(access.data_set, "YOUR_KEY"),
     )
 
 
@@ -68,7 +67,8 @@ def delete(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
 def _new_key(request: HttpRequest, access: Access, agent: Agent, key: str) -> HttpResponse:
     # Shown in this reply only: a redirect would have to park the key in the session.
     line = curl.line(key, curl.path_for_agent(access, has_access=_has_all(agent)))
-    return show(request, "agents/new_key.html", agent=agent, key=key, curl=line)
+    mcp = mcp_settings.text(access.data_set, key)
+    return show(request, "agents/new_key.html", agent=agent, key=key, curl=line, mcp=mcp)
 
 
 def _has_all(agent: Agent) -> bool:

@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from ...models import Role
 from ...registry import registry
-from ...services import connections, records, runs, verification
+from ...services import catalogues, connections, records, runs, verification
 from ...services.access import Access, find
 from ..pages import came_from, data_set_page, done, is_htmx, paged, show
 
@@ -15,7 +15,9 @@ from ..pages import came_from, data_set_page, done, is_htmx, paged, show
 @data_set_page("GET")
 def index(request: HttpRequest, access: Access) -> HttpResponse:
     page = paged(request, connections.listed(access).order_by("-pk"))
-    return show(request, "connections/index.html", page=page, rows=connections.describe(list(page)))
+    provided = catalogues.summaries(list(page))
+    rows = [(row, provided.get(row.connection.pk)) for row in connections.describe(list(page))]
+    return show(request, "connections/index.html", page=page, rows=rows)
 
 
 @data_set_page("GET")

@@ -1,9 +1,10 @@
 """Connect, the provider's callback, and Disconnect."""
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.views.decorators.http import require_safe
 
 from ...models import Connection, Role
 from ...services import connections, oauth
@@ -32,6 +33,14 @@ def callback(request: HttpRequest, caller: Caller) -> HttpResponse:
     connection = oauth.finish(caller, request.get_full_path())
     messages.success(request, f"{connection} is connected.")
     return redirect("connections", connection.data_set.slug)
+
+
+@require_safe
+def client_metadata(request: HttpRequest) -> HttpResponse:
+    """Public: providers fetch it."""
+    if document := oauth.client_metadata():
+        return JsonResponse(document)
+    raise Http404
 
 
 @data_set_page("GET", "POST")

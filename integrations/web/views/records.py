@@ -4,7 +4,6 @@ from django.http import HttpRequest, HttpResponse
 
 from ...services import records
 from ...services.access import Access, find
-from ...services.plain import storable
 from .. import filters
 from ..pages import data_set_page, paged, show
 from ..schema_form.values import as_json
@@ -15,7 +14,7 @@ EXCERPT_LEAD = 60
 
 @data_set_page("GET")
 def index(request: HttpRequest, access: Access) -> HttpResponse:
-    source, query = filters.by_source(request, access), storable(request.GET.get("q", "")).strip()
+    source, query = filters.by_source(request, access), filters.query(request)
     chosen = source.chosen.pk if source.chosen else None
     rows = (
         records.listed(access, query=query, connection=chosen)

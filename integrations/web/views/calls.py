@@ -1,0 +1,48 @@
+"""A call's own page, and undoing it."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+
+from ...models import Call
+from ...services import approvals, calls
+from ...services.access import Access, Caller, find
+from ...services.refusals import Conflict
+from .. import readable
+from ..pages import data_set_page, page, show
+
+
+@page("GET")
+def detail(request: HttpRequest, caller: Caller, pk: UUID) -> HttpResponseBase:
+    """Its address names no data set, so that the link an agent passes on is short."""
+    return _detail(request, slug=calls.data_set_of(caller, pk).slug, pk=pk)
+
+
+@data_set_page("GET")
+def _detail(request: HttpRequest, access: Access, pk: UUID) -> HttpResponse:
+    call = find(calls.listed(access), pk)
+    return show(
+        request,
+        "calls/detail.html",
+        call=call,
+        result=readable.result_parts(call.result, has_blocks=call.has_blocks),
+        undo=calls.undo_of(call),
+        current_tab="approvals" if call.awaits_approval else "audit-log",
+    )
+
+
+@data_set_page("POST")
+def undo(request: HttpRequest, access: Access, pk: UUID) -> HttpResponse:
+    call = find(calls.listed(access), pk)
+    try:
+        approvals.undo(access, call, Call.Via.PAGE)
+        messages.success(request, "The write is undone.")
+    except Conflict as conflict:
+        sent = calls.undo_of(call)
+        if sent and sent.status != Call.Status.UNKNOWN:
+            messages.info(request, "The undo was already sent, so that click changed nothing.")
+        else:
+            messages.error(request, conflict.detail)
+    return redirect("call", pk)

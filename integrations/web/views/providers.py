@@ -1,0 +1,71 @@
+"""What a provider's connection lists, and an admin's review of it."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.template.defaultfilters import pluralize
+
+from ...services import catalogues, connections
+from ...services.access import Access, find
+from ...services.catalogues import ListedTool
+from ...services.refusals import Conflict
+from .. import filters, readable
+from ..forms import input_key
+from ..pages import data_set_page, paged_list, show
+
+MAX_SKIPPED_SHOWN = 200
+
+
+@data_set_page("GET", "POST")
+def index(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    connection = find(connections.listed(access), pk)
+    catalogue = catalogues.of(access, connection)
+    tools = catalogues.listed(catalogue)
+    if request.method == "POST":
+        writes = _changes(tools, request.POST)
+        try:
+            # Never blank, which would accept definitions that nobody has seen.
+            catalogues.review(access, connection, writes, request.POST.get("seen") or "nothing")
+            messages.success(request, f"Saved: {len(writes)} tool{pluralize(len(writes))} changed.")
+        except Conflict as conflict:
+            messages.error(request, conflict.detail)
+        return redirect(request.get_full_path())
+    query = filters.query(request)
+    found = [t for t in tools if filters.matches(query, t.name, t.definition["description"])]
+    page = paged_list(request, sorted(found, key=lambda tool: not tool.needs_review))
+    return show(
+        request,
+        "providers/index.html",
+        connection=connection,
+        catalogue=catalogue,
+        skipped=sorted(catalogue.skipped.items())[:MAX_SKIPPED_SHOWN],
+        to_review=sum(tool.needs_review for tool in tools),
+        can_review=access.can_administer and bool(connection.catalogue_digest),
+        page=page,
+        rows=[_row(tool) for tool in page],
+        query=query,
+    )
+
+
+def _row(tool: ListedTool) -> dict[str, Any]:
+    changes = readable.changes(tool.reviewed, tool.definition) if tool.needs_review else []
+    return {"tool": tool, "key": input_key(tool.name), "changes": changes}
+
+
+def _changes(tools: list[ListedTool], posted: QueryDict) -> dict[str, bool]:
+    """Only tools that were accepted or classified anew, so the rest still follow the provider."""
+    changes = {}
+    for tool in tools:
+        kind = posted.get(f"kind:{input_key(tool.name)}")
+        if kind in ("read", "write") and (tool.needs_review or tool.writes != (kind == "write")):
+            changes[tool.name] = kind == "write"
+    return changes
+
+
+@data_set_page("POST")
+def refresh(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    if not catalogues.refresh(access, find(connections.listed(access), pk)).error:
+        messages.success(request, "The list is up to date.")
+    return redirect("provider", access.data_set.slug, pk)
