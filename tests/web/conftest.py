@@ -4,7 +4,7 @@ from django.test import Client
 
 from integrations.services import connections, data_sets
 from integrations.services.access import Caller, enter
-from tests.plugins import scripted_source
+from tests.plugins import Remote, UndoableRemote, scripted_provider, scripted_source
 from tests.web.every_kind import EveryKind
 
 
@@ -57,3 +57,26 @@ def member(access):
 def source(access):
     """A connection whose first run is queued."""
     return connections.create(access, "scripted", {}, name="Archive")
+
+
+@pytest.fixture
+def admin(space):
+    """Unlike `root`, on committed rows, which the gate's threads can see."""
+    return Browser(space.user)
+
+
+@pytest.fixture
+def remotes(space, register, upstream):
+    """Two connections with `read` and `write`. Only the wiki's write can be undone."""
+    register(Remote, UndoableRemote)
+    upstream.routes.update({"/data": {"n": 1}, "/write": {"saved": "yes"}, "/undo": {}})
+    return {
+        "mail": space.connect("remote", "Mail", base_url=upstream.url)["id"],
+        "wiki": space.connect("undoable_remote", "Wiki", base_url=upstream.url)["id"],
+    }
+
+
+@pytest.fixture
+def provider(register):
+    register(made := scripted_provider(TOOLS_NEED_REVIEW=True))
+    return made

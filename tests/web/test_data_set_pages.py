@@ -126,7 +126,8 @@ def test_an_agents_life(root, source):
     assert "/api/v1/data-sets/handbook/resolve/document-source/" in shown
     assert key not in root.get(own).text + root.get("agents/").text
 
-    root.post(own, {"name": "Reader", "access": "none"})
+    root.post(own, {"name": "Reader"})
+    root.post(f"{own}grants/{agent.grants.get().pk}/revoke/")
     assert (Agent.objects.get().name, agent.grants.count()) == ("Reader", 0)
     # Resolving would now answer 404.
     assert "/api/v1/data-sets/handbook/tools/" in root.post(f"{own}keys/").text

@@ -1,16 +1,19 @@
 """Every route of a data set, against every role."""
 
 import re
+from datetime import timedelta
 
 import pytest
 from django.db import transaction
 from django.test import Client
 from django.urls import resolve
 
-from integrations.models import Record, Role, Run
-from integrations.services import agents, connections, data_sets
+from integrations.models import Call, Record, Role, Run
+from integrations.sdk import ToolDef
+from integrations.services import agents, audit, calls, connections, data_sets
 from integrations.services.access import enter
 from integrations.web import urls
+from tests.plugins import scripted_provider
 
 FORM = {"name": "root", "access": "all", "kind": "user", "role": "admin"}
 LEAST_ROLE = {
@@ -25,6 +28,9 @@ LEAST_ROLE = {
     "POST connections/{connection}/sync/": "operator",
     "POST connections/{connection}/pause/": "admin",
     "POST connections/{connection}/resume/": "admin",
+    "POST connections/{connection}/connect/": "admin",
+    "GET connections/{connection}/disconnect/": "admin",
+    "POST connections/{connection}/disconnect/": "admin",
     "GET connections/{connection}/delete/": "admin",
     "POST connections/{connection}/delete/": "admin",
     "GET runs/": "viewer",
@@ -35,6 +41,31 @@ LEAST_ROLE = {
     "GET records/": "viewer",
     "GET records/?connection={connection}": "viewer",
     "GET records/{record}/": "viewer",
+    "POST connections/{provider}/test/": "operator",
+    "GET connections/{provider}/tools/": "viewer",
+    "POST connections/{provider}/tools/": "admin",
+    "POST connections/{provider}/tools/refresh/": "operator",
+    "GET tools/": "viewer",
+    "GET tools/{tool}/": "viewer",
+    "GET tools/{tool}/?json": "viewer",
+    "POST tools/{tool}/": "operator",
+    "POST tools/{tool}/?json": "operator",
+    "GET approvals/": "viewer",
+    "GET approvals/news/": "viewer",
+    "GET calls/": "viewer",
+    "GET calls/?agent={agent}": "viewer",
+    "GET calls/export/": "viewer",
+    "GET calls/export/?agent={agent}": "viewer",
+    "POST calls/{call}/approve/": "operator",
+    "POST calls/{call}/deny/": "operator",
+    "POST calls/{call}/undo/": "operator",
+    "POST writes/stop/": "operator",
+    "POST writes/resume/": "admin",
+    "GET agents/{agent}/grants/": "viewer",
+    "POST agents/{agent}/grants/add/": "admin",
+    "GET agents/{agent}/grants/{grant}/": "viewer",
+    "POST agents/{agent}/grants/{grant}/": "admin",
+    "POST agents/{agent}/grants/{grant}/revoke/": "admin",
     "GET agents/": "viewer",
     "POST agents/": "admin",
     "GET agents/{agent}/": "viewer",
@@ -48,17 +79,41 @@ LEAST_ROLE = {
     "POST members/{member}/remove/": "admin",
     "GET settings/": "admin",
     "POST settings/": "admin",
+    "POST settings/retention/": "admin",
     "GET settings/delete/": "admin",
     "POST settings/delete/": "admin",
 }
 
 
+@pytest.fixture(autouse=True)
+def provider(space, register):
+    """With `space`, rows are committed, as they must be for the gate's threads to see them."""
+    register(scripted_provider(tools=[ToolDef("search", writes=False)]))
+
+
+@pytest.fixture
+def access(space, scripted):
+    return space.access
+
+
 def fill(access):
+    provider = connections.create(access, "provider", {}, name=access.data_set.name)
     connection = connections.create(access, "scripted", {})
     Run.objects.update(held=1)
     agent, _ = agents.create(access, "Assistant", grant_all=True)
-    record = Record.objects.create(connection=connection, synced_at=connection.created_at)
+    record = Record.objects.create(
+        connection=connection, data_set=access.data_set, synced_at=connection.created_at
+    )
+    # It waits, but with no arguments stored, so approving it sends nothing.
+    call = calls.new(access, connection, "write", Call.Via.REST)
+    call.writes, call.arguments, call.expires_at = True, {}, call.created_at + timedelta(days=1)
+    call.agent_id = agent.pk
+    call.save()
     return {
+        "provider": provider.pk,
+        "tool": f"{provider.slug}_search",
+        "call": call.pk,
+        "grant": agent.grants.get().pk,
         "connection": connection.pk,
         "run": connection.runs.get().pk,
         "record": record.pk,
@@ -70,9 +125,12 @@ def fill(access):
 
 def ask(browser, route, ids, under=""):
     method, path = route.format(**ids).split(" ")
+    if path.endswith("refresh/"):
+        return browser.post(under + path)  # Another thread saves the list, so no lock may be held.
     with transaction.atomic():
         reply = browser.post(under + path, FORM) if method == "POST" else browser.get(under + path)
         transaction.set_rollback(True)
+    audit.flush()
     return reply
 
 
@@ -92,7 +150,9 @@ def test_the_table_covers_every_route(access):
 def test_each_role_can_do_exactly_its_share(access, member, role):
     browser, ids = member(role), fill(access)
     for route in LEAST_ROLE:
-        expected = (200, 302) if may(role, route) else (403,)
+        # This connection has no tokens to forget, which only an admin gets far enough to hear.
+        allowed = (409,) if re.fullmatch("POST .*/disconnect/", route) else (200, 302)
+        expected = allowed if may(role, route) else (403,)
         assert ask(browser, route, ids).status_code in expected, route
 
 
@@ -101,7 +161,7 @@ def test_pages_offer_nothing_that_the_role_would_be_refused(access, member, role
     browser, ids = member(role), fill(access)
     allowed = {route.format(**ids) for route in LEAST_ROLE if may(role, route)}
     for route in [route for route in allowed if route.startswith("GET")]:
-        html = ask(browser, route, {}).text
+        html = ask(browser, route, {}).getvalue().decode()
         for attribute, path in re.findall(r'(href|action)="/data-sets/handbook/([^"]*)"', html):
             assert f"{'GET' if attribute == 'href' else 'POST'} {path}" in allowed, route
         assert not re.search(r'<form method="post"(?![^>]*action=)', html), route
@@ -128,7 +188,6 @@ def test_pages_have_no_inline_code_and_are_not_cached(access, root):
     ids = fill(access)
     for route in [route for route in LEAST_ROLE if route.startswith("GET")]:
         reply = ask(root, route, ids)
-        assert not re.search(r"<script(?! src=)|<style|\s(style|on\w+|hx-on\S*)=", reply.text), (
-            route
-        )
+        html = reply.getvalue().decode()
+        assert not re.search(r"<script(?! src=)|<style|\s(style|on\w+|hx-on\S*)=", html), route
         assert "no-store" in reply["Cache-Control"]
