@@ -13,6 +13,7 @@ app.conf.update(
     imports=["integrations.tasks"],
     beat_schedule={
         "sweep": {"task": "integrations.sweep", "schedule": 15},
+        "renew": {"task": "integrations.renew", "schedule": 600},
         "prune-broker": {"task": "project.prune_broker", "schedule": 300},
     },
     broker_connection_max_retries=None,

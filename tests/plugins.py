@@ -7,8 +7,10 @@ from pydantic import BaseModel, Field, SecretStr
 
 from integrations.sdk import (
     BaseIntegration,
+    BaseOAuthIntegration,
     BaseToolProvidingIntegration,
     DocumentSource,
+    OAuthSettings,
     RequiredFieldsModel,
     ToolResult,
     Undoable,
@@ -92,6 +94,36 @@ class UndoableRemote(Remote):
     @undoes("write")
     def unwrite(self, token):
         self.http.post("/undo", json=token)
+
+
+class GuardedConfig(OAuthSettings):
+    base_url: str
+    note: str = ""
+
+
+class Guarded(BaseOAuthIntegration):
+    """A standard provider: only endpoints and scopes."""
+
+    TYPE = "guarded"
+    NAME = "Guarded"
+    CONFIGURATION_ARGS = GuardedConfig
+    OAUTH_FIELD = "base_url"
+    OAUTH_AUTHORIZE_URL = "{target}/auth"
+    OAUTH_TOKEN_URL = "{target}/token"
+    OAUTH_REVOKE_URL = "{target}/token/revocation"
+    OAUTH_SCOPES = ("openid", "offline_access")
+    OAUTH_EXTRA_PARAMS = {"prompt": "consent"}
+
+    def verify(self):
+        return str(self.me())
+
+    @tool(writes=False)
+    def me(self):
+        return self.http.get("/me").json()
+
+    @tool(writes=False)
+    async def async_me(self):
+        return (await self.async_http.get("/me")).json()
 
 
 def scripted_provider(**members):

@@ -14,6 +14,7 @@ OLDEST_NODE = 22
 VERSIONS = {
     "@modelcontextprotocol/conformance": "0.2.0-alpha.12",
     "@modelcontextprotocol/server-everything": "2026.8.31",
+    "oidc-provider": "9.16.1",
 }
 BUILD = Path(__file__).resolve().parents[2] / "build"
 
@@ -55,6 +56,13 @@ def node_command(package, *arguments):
     [program] = programs.values() if isinstance(programs, dict) else [programs]
     parts = [node(), "--require", folder / "loopback.cjs", home / program, *arguments]
     return [str(part) for part in parts]
+
+
+def script_command(package, source):
+    """The command that runs an ES module which imports a package of VERSIONS."""
+    script = _installed(package) / "script.mjs"
+    script.write_text(source)
+    return [node(), script]
 
 
 @cache

@@ -7,7 +7,15 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from integrations import models
-from integrations.sdk import Checkpoint, Deleted, Incomplete, IntegrationError, Record, Skipped
+from integrations.sdk import (
+    Checkpoint,
+    Deleted,
+    Incomplete,
+    IntegrationError,
+    Record,
+    Skipped,
+    Unchanged,
+)
 from integrations.services import runs
 from integrations.services.sync import engine, store
 from integrations.services.sync.lease import Lease
@@ -210,3 +218,102 @@ def test_a_stopping_worker_hands_its_run_back(space, script, source):
         store.stopping.clear()
     script.listing = pages(11)
     assert counts(space.sync(source)) == ("succeeded", 1, 0, 0, 0)
+
+
+def test_explicit_deletions_of_more_than_half_are_held_too(space, script, source):
+    script.listing = [*map(Deleted, range(6)), Incomplete("A feed", expected=True)]
+    assert (space.sync(source)["held"], len(space.records())) == (6, 10)
+
+    script.listing = pages(10)
+    assert counts(run := space.sync(source)) == ("succeeded", 0, 0, 0, 0)
+    assert run["held"] == 0
+
+
+def test_an_expected_gap_succeeds_and_deletes_nothing(space, script, source):
+    script.listing = [*pages(9), Incomplete("A feed", expected=True)]
+
+    assert counts(space.sync(source)) == ("succeeded", 0, 0, 0, 0)
+
+
+def test_a_source_can_say_that_it_starts_over(space, script, source):
+    script.listing = [*pages(10), Checkpoint("old")]
+    space.sync(source)
+
+    script.listing = [*pages(9), Checkpoint(None), Checkpoint("old")]
+    assert space.sync(source)["deleted"] == 0
+    script.listing = [Checkpoint(None), *pages(9)]
+    assert space.sync(source)["deleted"] == 1
+
+
+def test_known_versions_spare_a_source_from_reading_again(space, script, source):
+    read = []
+
+    def listing(self):
+        known = self.known_versions(range(10))
+        for page in pages(10):
+            if known.get(page.id) == (version := "v2" if page.id == 0 and read else "v1"):
+                yield Unchanged(page.id)
+            else:
+                read.append(page.id)
+                page.version = version
+                yield page
+
+    script.listing = listing
+    space.sync(source)
+    assert counts(space.sync(source)) == ("succeeded", 0, 0, 0, 0)
+    assert read[10:] == [0]
+    space.sync(source, full=True)
+    assert len(read) == 21
+
+
+def test_a_dry_run_counts_and_stores_nothing(space, script, source):
+    before = space.records()
+    script.listing = [Record(0, "Edited"), *pages(10, start=2), Checkpoint("moved")]
+
+    assert counts(space.sync(source, dry_run=True)) == ("succeeded", 2, 1, 1, 0)
+    assert space.records() == before
+    assert counts(space.sync(source)) == ("succeeded", 2, 1, 1, 0)
+
+
+def test_a_cancelled_run_keeps_what_it_committed(space, script, source):
+    def listing(self):
+        yield from (Record("early"), Checkpoint(1))
+        space.api.post(f"runs/{models.Run.objects.latest('pk').pk}/cancel/")
+        yield Record("late")
+
+    script.listing = listing
+    run = space.sync(source)
+
+    assert counts(run) == ("cancelled", 1, 0, 0, 0)
+    assert len(space.records()) == 11
+    assert space.api.post(f"runs/{run['id']}/cancel/").status_code == 409
+
+
+def test_a_crashed_full_run_resumes_from_its_checkpoint_and_deletes_nothing(space, script, source):
+    def listing(self):
+        if self.cursor is None:
+            yield from (*pages(3), Checkpoint(3))
+            raise KeyboardInterrupt
+        yield from pages(6, start=self.cursor)
+
+    script.listing = listing
+    with pytest.raises(KeyboardInterrupt):
+        space.sync(source, full=True)
+    models.Run.objects.update(lease_expires_at=timezone.now())
+    runs.recover()
+    engine.work_through_queue()
+
+    run = models.Run.objects.latest("pk")
+    assert (run.status, run.unchanged, run.deleted, run.attempts) == ("succeeded", 9, 0, 2)
+
+
+def test_a_run_that_keeps_killing_its_worker_fails(space, source):
+    space.api.post(f"connections/{source['id']}/sync/")
+
+    while lease := Lease.take_next():
+        run = lease.run
+        models.Run.objects.update(lease_expires_at=timezone.now())
+        runs.recover()
+
+    run.refresh_from_db()
+    assert (run.status, run.attempts) == ("failed", 3)
