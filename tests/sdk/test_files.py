@@ -116,6 +116,11 @@ def test_html(charset):
     assert file_to_text("a.HTM", page.encode(charset)) == "# Café\n\nSalt & rope in Köln"
 
 
+def test_a_page_that_is_wrapped_in_a_form():
+    page = b'<header><h1>Tides</h1></header><nav>Menu</nav><FORM id="all"><p>High</p></FORM>'
+    assert file_to_text("a.html", page) == "# Tides\n\nHigh"
+
+
 def test_pdf():
     assert file_to_text("a.pdf", pdf("High water", "Low water")) == "High water\n\nLow water"
     assert file_to_text("a.pdf", pdf("Open", user_password="", owner_password="x")) == "Open"
