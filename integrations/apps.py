@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.conf import settings
 
 
 class IntegrationsConfig(AppConfig):
@@ -6,6 +7,8 @@ class IntegrationsConfig(AppConfig):
 
     def ready(self) -> None:
         from . import checks  # noqa: F401
+        from .sdk import file_roots
         from .services import revision
 
+        file_roots.configure(settings.FILE_ROOTS, settings.MANUAL_DIR, settings.DATA_DIR)
         revision.watch_models()

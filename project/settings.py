@@ -11,7 +11,7 @@ from . import environment as env
 # Lets classes such as QuerySet and ModelSerializer take type arguments.
 django_stubs_ext.monkeypatch()
 
-# A wheel carries templates and static files inside this package; a checkout, beside it.
+# A wheel carries templates, static files and docs inside this package; a checkout, beside it.
 _PACKAGE = Path(__file__).resolve().parent
 ASSETS_DIR = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
@@ -20,6 +20,8 @@ PUBLIC_URL = env.read("PUBLIC_URL", env.origin, "http://127.0.0.1:8000")
 SECRET_KEY = env.read("SECRET_KEY", str) or read_or_generate(DATA_DIR / "secret.key")
 ENCRYPTION_KEYS = env.read("ENCRYPTION_KEYS", env.keys)
 ALLOWED_NETWORKS = env.read("ALLOWED_NETWORKS", env.networks)
+FILE_ROOTS = [Path(root).expanduser().absolute() for root in env.read("FILE_ROOTS", env.items)]
+MANUAL_DIR = ASSETS_DIR / "docs"
 CATALOG_INTEGRATION_PLUGINS = env.read("INTEGRATION_PLUGINS", env.items)
 CATALOG_INTEGRATION_MANAGERS = env.read("INTEGRATION_MANAGERS", env.items)
 
@@ -136,5 +138,7 @@ LOGGING = {
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
         "integrations": {"level": "INFO"},
+        # It quotes cut-off pieces of bad replies, which cannot be scrubbed. Calls report them.
+        "mcp.client": {"level": "CRITICAL"},
     },
 }

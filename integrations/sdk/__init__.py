@@ -12,8 +12,11 @@ from .documents import (
 from .errors import ErrorKind, IntegrationError, NotSentError, as_integration_error
 from .files import check_file_size, file_to_text, is_readable
 from .guard import MAX_RESPONSE_BYTES
+from .issues import Issue, IssueComment, IssueSummary, IssueTracker
+from .listings import FilePatterns, ListedFile, file_records, is_wanted, short_id, skip_or_raise
 from .oauth import BaseOAuthIntegration, OAuthClient, OAuthSettings
 from .providers import BaseToolProvidingIntegration, ToolDef, ToolResult
+from .roots import MANUAL, file_roots
 from .settings import RequiredFieldsModel
 from .sync import (
     BaseIntegrationManager,
@@ -27,10 +30,12 @@ from .sync import (
     Unchanged,
 )
 from .text import html_to_text
+from .titles import html_to_line
 from .token_endpoint import OAuthError, OAuthProvider
 from .tools import Undoable, tool, undoes
 
 __all__ = [
+    "MANUAL",
     "MAX_RESPONSE_BYTES",
     "BaseIntegration",
     "BaseIntegrationManager",
@@ -44,8 +49,14 @@ __all__ = [
     "DocumentSource",
     "DocumentSummary",
     "ErrorKind",
+    "FilePatterns",
     "Incomplete",
     "IntegrationError",
+    "Issue",
+    "IssueComment",
+    "IssueSummary",
+    "IssueTracker",
+    "ListedFile",
     "Listing",
     "NotSentError",
     "OAuthClient",
@@ -62,9 +73,15 @@ __all__ = [
     "Undoable",
     "as_integration_error",
     "check_file_size",
+    "file_records",
+    "file_roots",
     "file_to_text",
+    "html_to_line",
     "html_to_text",
     "is_readable",
+    "is_wanted",
+    "short_id",
+    "skip_or_raise",
     "tool",
     "undoes",
     "writing",
