@@ -5,11 +5,14 @@ from tests.servers.scripted import scripted_server
 
 pytest_plugins = [
     "tests.host",
+    "tests.servers.gitea",
     "tests.servers.mediawiki",
+    "tests.servers.minio",
     "tests.servers.nats",
     "tests.servers.postgres",
     "tests.servers.redis",
     "tests.servers.tidegate",
+    "tests.servers.wordpress",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
