@@ -1,0 +1,95 @@
+"""Against WordPress's real feeds, and small ones written for these tests."""
+
+import pytest
+
+from tests.servers.scripted import Reply
+from tests.vendors.test_folder import counts
+
+
+def rss(*items, encoding="utf-8"):
+    entries = "".join(f"<item>{item}</item>" for item in items)
+    return Reply(
+        f'<?xml version="1.0" encoding="{encoding}"?>'
+        f'<rss version="2.0"><channel><title>News</title>{entries}</channel></rss>'.encode(encoding)
+    )
+
+
+@pytest.mark.parametrize("kind", ["rss2", "atom", "rdf"])
+def test_create_edit_rename_and_delete(space, wordpress, kind):
+    first = wordpress.create("Salt &amp; rope", "<p>High <b>water</b></p>")
+    second = wordpress.create("Wool")
+    connection = space.connect("feed", url=f"{wordpress.url}/?feed={kind}")
+    assert space.verify(connection).json()["detail"].startswith("Harbour & Co, ")
+    assert counts(space.sync(connection)) == ("succeeded", 2, 0, 0, 0)
+    record = space.records()[f"{wordpress.url}/?p={first}"]
+    assert (record["title"], record["text"]) == ("Salt & rope", "High **water**")
+    assert record["url"] == f"{wordpress.url}/?p={first}"
+
+    wordpress.edit(first, title="Tides", content="Low water")
+    wordpress.delete(second)
+    assert counts(space.sync(connection, full=True)) == ("succeeded", 0, 1, 0, 0)
+    texts = {record["title"]: record["text"] for record in space.records().values()}
+    assert texts == {"Tides": "Low water", "Wool": "Words."}
+
+
+def test_entries_that_scroll_off_are_kept(space, wordpress):
+    wordpress.fill(10)
+    connection = space.connect("feed", url=f"{wordpress.url}/?feed=rss2")
+    space.sync(connection)
+    wordpress.create("Newest")
+    assert counts(space.sync(connection, full=True)) == ("succeeded", 1, 0, 0, 0)
+    assert len(space.records()) == 11
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "windows-1252"])
+def test_untidy_entries(space, upstream, encoding):
+    upstream.routes["/feed"] = rss(
+        "<guid>1</guid><title>Café & bar</title><link>/one</link><pubDate>soon</pubDate>",
+        "<guid>1</guid><title>Older</title>",
+        "<link>https://news.example/two</link><title>By link</title>",
+        "<title>No id</title><description>Words</description>",
+        f"<guid>{'x' * 600}</guid><title>Long id</title><link>javascript:run()</link>",
+        "<guid>5</guid><title>Bad link</title><link>http://[</link>",
+        encoding=encoding,
+    )
+    connection = space.connect("feed", url=f"{upstream.url}/feed")
+    space.sync(connection)
+    assert counts(space.sync(connection))[1:4] == (0, 0, 0)
+    urls = {record["title"]: record["url"] for record in space.records().values()}
+    urls.pop("Bad link", None)
+    assert urls == {
+        "Café & bar": f"{upstream.url}/one",
+        "By link": "https://news.example/two",
+        "No id": "",
+        "Long id": "",
+    }
+
+
+@pytest.mark.parametrize(
+    "body", [b"<html><body>Sign in</body></html>", b"", b"{}", b'<rss version="2.0"><chan']
+)
+def test_a_reply_that_is_no_feed_is_an_error(space, upstream, body):
+    upstream.routes["/feed"] = Reply(body)
+    connection = space.connect("feed", url=f"{upstream.url}/feed")
+    assert space.verify(connection).json()["kind"] == "body"
+    assert space.sync(connection)["status"] == "failed"
+    upstream.routes["/feed"] = rss()
+    assert space.sync(connection)["status"] == "succeeded"
+
+
+def test_the_parser_opens_nothing_that_a_reply_names(space, upstream, tmp_path):
+    (file := tmp_path / "feed.xml").write_bytes(rss("<title>Local</title>").body)
+    connection = space.connect("feed", url=f"{upstream.url}/feed")
+    entity = f'<!DOCTYPE rss [<!ENTITY e SYSTEM "{upstream.url}/other">]>'
+    with_entity = f'{entity}<rss version="2.0"><channel><title>&e;</title></channel></rss>'
+    for body in (str(file), f"{upstream.url}/other", with_entity):
+        upstream.routes["/feed"] = Reply(body.encode())
+        space.sync(connection)
+    assert not space.records()
+    assert {seen.path for seen in upstream.seen} == {"/feed"}
+
+
+def test_a_password_is_sent(space, upstream):
+    upstream.routes["/feed"] = rss()
+    space.sync(space.connect("feed", url=f"{upstream.url}/feed", username="a", password="b"))
+    assert upstream.seen[0].headers["authorization"] == "Basic YTpi"
