@@ -35,25 +35,31 @@ class Clients:
     @cached_property
     def http(self) -> httpx.Client:
         inner = self._transport or SocketTransport(self.guard, tls_context(self._ca_certificate))
-        return _Client(**self._options(inner))
+        return _Client(**self._options(GuardedTransport(self.guard, inner)))
 
     @cached_property
     def async_http(self) -> httpx.AsyncClient:
+        return _AsyncClient(**self._options(self.async_transport))
+
+    @cached_property
+    def async_transport(self) -> GuardedTransport:
         inner = self._transport or async_socket_transport(
             self.guard, tls_context(self._ca_certificate)
         )
-        return _AsyncClient(**self._options(inner))
+        return GuardedTransport(self.guard, inner)
 
     async def aclose(self) -> None:
         if "http" in vars(self):
             self.http.close()
         if "async_http" in vars(self):
             await self.async_http.aclose()
+        elif "async_transport" in vars(self):
+            await self.async_transport.aclose()
 
-    def _options(self, inner: Any) -> dict[str, Any]:
+    def _options(self, guarded: GuardedTransport) -> dict[str, Any]:
         urls = (a for a in self.guard.addresses if a.startswith(("http://", "https://")))
         return {
-            "transport": RetryTransport(GuardedTransport(self.guard, inner), _RETRY),
+            "transport": RetryTransport(guarded, _RETRY),
             "base_url": next(urls, ""),
             "timeout": httpx.Timeout(30, connect=10),
             "headers": {"User-Agent": "Tidegate", "Accept-Encoding": "gzip"},

@@ -152,7 +152,10 @@ def _from_network(error: BaseException) -> IntegrationError:
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
+    # An error that is unwrapped and raised again ends up in its own chain.
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
         yield error
         if isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]

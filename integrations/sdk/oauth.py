@@ -54,6 +54,8 @@ class OAuthClient:
     data: dict[str, Any] = field(default_factory=dict)
     # In `pending`: the whole address that the browser came back to.
     callback_url: str = ""
+    # This installation's client ID metadata document, if it has an https address.
+    metadata_url: str = ""
 
     @property
     def code_challenge(self) -> str:
@@ -129,6 +131,10 @@ class BaseOAuthIntegration(BaseIntegration):
     @classmethod
     def oauth_async_http(cls) -> httpx.AsyncClient:
         return oauth_clients.get().async_http
+
+    @classmethod
+    def oauth_async_transport(cls) -> httpx.AsyncBaseTransport:
+        return oauth_clients.get().async_transport
 
     @classmethod
     def oauth_start(

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from urllib.parse import parse_qsl, quote_plus
 
 import httpx
@@ -27,6 +27,12 @@ class OAuthError(IntegrationError):
     def __init__(self, message: str, *, temporary: bool = False) -> None:
         super().__init__("auth", message)
         self.temporary = temporary
+
+    @classmethod
+    def from_code(cls, code: str, description: str | None = None) -> Self:
+        """From a token endpoint's `error` and `error_description`."""
+        said = f"{code}: {description}" if description else code
+        return cls(f"The provider refused ({said}).", temporary=code not in _REFUSALS)
 
 
 @dataclass(frozen=True)
@@ -76,8 +82,7 @@ def _token_reply(send: Callable[[], httpx.Response]) -> dict[str, Any]:
             raise
     # Some providers send an error with status 200.
     if code := reply.get("error"):
-        said = f"{code}: {reply['error_description']}" if reply.get("error_description") else code
-        raise OAuthError(f"The provider refused ({said}).", temporary=code not in _REFUSALS)
+        raise OAuthError.from_code(code, reply.get("error_description"))
     if not (isinstance(reply.get("access_token"), str) and reply["access_token"]):
         raise IntegrationError(
             "body", "The token endpoint's reply holds no access token. Check its address."
