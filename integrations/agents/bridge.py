@@ -9,17 +9,15 @@ from typing import Any, TypeVar
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from ..sdk import ErrorKind, IntegrationError
+from ..sdk import IntegrationError
 from ..services import bodies, loop, toolboxes
-from ..services.refusals import Forbidden, NotFound, Refusal
+from ..services.refusals import Refusal
 from ..services.toolbox import Toolbox
 
 logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 Work = Callable[[Toolbox], Awaitable[Result]]
-
-_KINDS: dict[type[Refusal], ErrorKind] = {Forbidden: "auth", NotFound: "not_found"}
 
 
 def run(agent_id: int, work: Work[Result]) -> Result:
@@ -54,8 +52,7 @@ def _as_integration_error() -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        kind = _KINDS.get(type(refusal), "invalid_arguments")
-        raise IntegrationError(kind, refusal.detail) from None
+        raise IntegrationError(refusal.kind, refusal.detail) from None
     except Exception:
         logger.exception("A call from an agent in this process could not be handled")
         raise IntegrationError(

@@ -6,13 +6,11 @@ from typing import Any
 from ..models import Call
 from ..sdk import IntegrationError
 from ..sdk.scrubbing import Scrubber
-from ..services.outcomes import Outcome
+from ..services.outcomes import Outcome, for_a_model
 from ..services.plain import json_text, to_plain
 from .errors import ApprovalPending, CallFailed
 
 Content = str | list[dict[str, Any]]
-
-_WAIT = "It has no outcome yet. Do not repeat it: call wait_for_call with this id."
 
 
 @dataclass(frozen=True)
@@ -46,11 +44,8 @@ def of_error(error: ApprovalPending | IntegrationError) -> Message:
 
 
 def _of_call(call: dict[str, Any]) -> Message:
-    # An empty list or a zero is still a result.
-    data = {n: value for n, value in call.items() if value or (n == "result" and value is not None)}
-    if call["status"] == Call.Status.PENDING:
-        return Message(json_text(data | {"next": _WAIT}))
-    return Message(json_text(data), call["status"] != Call.Status.SUCCEEDED)
+    is_error = call["status"] not in (Call.Status.SUCCEEDED, Call.Status.PENDING)
+    return Message(json_text(for_a_model(call)), is_error)
 
 
 def _block(block: dict[str, Any]) -> dict[str, Any]:

@@ -7,14 +7,12 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import TypeAdapter, ValidationError
 
 from ..models import Call
-from ..services.outcomes import Outcome
+from ..services.outcomes import Outcome, for_a_model
 from ..services.plain import json_text
-from ..services.refusals import Forbidden, NotFound, Refusal
+from ..services.refusals import Refusal
 
 RECEIPT = "tidegate/call"
 
-_WAIT = "It has no outcome yet. Do not repeat it: call wait_for_call with this id."
-_KINDS: dict[type[Refusal], str] = {Forbidden: "auth", NotFound: "not_found"}
 _BLOCK: TypeAdapter[types.ContentBlock] = TypeAdapter(types.ContentBlock)
 
 
@@ -23,14 +21,7 @@ def of_answer(answer: Outcome | dict[str, Any], revision: str) -> types.CallTool
         return _as_json(answer, is_error=False)
     call = answer.call
     is_error = call.status not in (Call.Status.SUCCEEDED, Call.Status.PENDING)
-    # An empty list or a zero is still a result.
-    data = {
-        name: value
-        for name, value in answer.as_json().items()
-        if value or (name == "result" and value is not None)
-    }
-    if call.status == Call.Status.PENDING:
-        data["next"] = _WAIT
+    data = for_a_model(answer.as_json())
     if not call.has_blocks:
         return _as_json(data, is_error)
     result = data.pop("result")
@@ -45,7 +36,7 @@ def of_answer(answer: Outcome | dict[str, Any], revision: str) -> types.CallTool
 
 
 def of_refusal(refusal: Refusal) -> types.CallToolResult:
-    return of_error(_KINDS.get(type(refusal), "invalid_arguments"), refusal.detail)
+    return of_error(refusal.kind, refusal.detail)
 
 
 def of_error(kind: str, message: str) -> types.CallToolResult:

@@ -32,10 +32,20 @@ class ToolSpec:
     is_provided: bool = False
     needs_review: bool = False
 
+    @property
+    def undescribed(self) -> list[str]:
+        """A model chooses by description, so each of these is a fault."""
+        arguments = self.input_schema["properties"].items()
+        return ([] if self.description else ["the tool"]) + [
+            f"the argument {name!r}" for name, schema in arguments if not schema.get("description")
+        ]
+
 
 def types_of(integration: type[BaseIntegration]) -> dict[str, type[BaseIntegration]]:
-    """Its types by id, the most specific first. With none, it is its own type."""
+    """Its types by id, the most specific first. With none, or an id of its own, it is a type."""
     found = {_type_id(base): base for base in integration.__mro__ if _is_type(base)}
+    if "INTEGRATION_TYPE_ID" in vars(integration):
+        found = {integration.INTEGRATION_TYPE_ID: integration} | found
     return found or {getattr(integration, "INTEGRATION_TYPE_ID", integration.TYPE): integration}
 
 

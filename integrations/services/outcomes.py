@@ -31,6 +31,15 @@ class Outcome:
         } | ({"approval_url": page_of(self.call)} if self.call.awaits_approval else {})
 
 
+def for_a_model(call: dict[str, Any]) -> dict[str, Any]:
+    """A call's JSON without its empty parts, and with what to do while it is pending."""
+    # An empty list or a zero is still a result.
+    data = {n: value for n, value in call.items() if value or (n == "result" and value is not None)}
+    if call["status"] == Call.Status.PENDING:
+        data["next"] = "It has no outcome yet. Do not repeat it: call wait_for_call with this id."
+    return data
+
+
 def error_of(call: Call) -> dict[str, str] | None:
     return {"kind": call.error_kind, "message": call.error_message} if call.error_kind else None
 

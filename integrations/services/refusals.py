@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping
 
+from ..sdk import ErrorKind
+
 
 class Refusal(Exception):
     status = 400
+    # How it is told to a model, which gets errors as data rather than as HTTP statuses.
+    kind: ErrorKind = "invalid_arguments"
 
     def __init__(self, detail: str, errors: Mapping[str, list[str]] | None = None) -> None:
         super().__init__(detail)
@@ -30,10 +34,12 @@ class Unauthenticated(Refusal):
 
 class Forbidden(Refusal):
     status = 403
+    kind = "auth"
 
 
 class NotFound(Refusal):
     status = 404
+    kind = "not_found"
 
 
 class Conflict(Refusal):

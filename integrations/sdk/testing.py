@@ -1,0 +1,158 @@
+"""Contract tests that an integration inherits. They need pytest, and open no socket.
+
+class TestAcmePager(IntegrationContract):
+    integration = AcmePager
+    settings = {"base_url": "https://pager.example", "api_token": "not-a-real-token"}
+    arguments = {"on_call": {"team": "db"}}
+"""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import AsyncIterable, Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, ClassVar
+
+import httpx
+import pytest
+
+from .base import BaseIntegration, guard_for, settings_model
+from .clients import Clients, writing
+from .errors import IntegrationError, as_integration_error
+from .introspection import tools_of
+from .settings import plain_values
+from .sync import Incomplete, Record
+
+Handler = Callable[[httpx.Request], httpx.Response]
+
+
+def _time_out(request: httpx.Request) -> httpx.Response:
+    raise httpx.ReadTimeout("timed out", request=request)
+
+
+def _answer(status: int, body: bytes = b'{"message": "No."}', **headers: str) -> Handler:
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    return lambda request: httpx.Response(status, headers=headers, stream=httpx.ByteStream(body))
+
+
+# What the server does, and the kind of error that must come of it.
+FAULTS: dict[str, tuple[Handler, str]] = {
+    "401": (_answer(401), "auth"),
+    "404": (_answer(404), "not_found"),
+    "429": (_answer(429, retry_after="3600"), "rate_limited"),
+    "500": (_answer(500), "http"),
+    "non-JSON": (
+        _answer(200, b"<html><body>Sign in</body></html>", content_type="text/html"),
+        "body",
+    ),
+    "time-out": (_time_out, "timeout"),
+    "too large": (_answer(200, content_length=str(2**40)), "body"),
+}
+
+
+def build(integration: type[BaseIntegration], settings: Mapping[str, Any], handler: Handler) -> Any:
+    """An instance with the host's real clients, whose requests go to `handler` instead."""
+    model = settings_model(integration).model_validate(settings)
+    guard = guard_for(integration, plain_values(model))
+    return integration.from_settings(
+        model, clients=Clients(guard, "", httpx.MockTransport(handler))
+    )
+
+
+class DeclarationContract:
+    """For any integration, also one that makes no HTTP request."""
+
+    integration: ClassVar[type[BaseIntegration]]
+    # Valid settings, with a value of at least 8 characters for each secret.
+    settings: ClassVar[Mapping[str, Any]] = {}
+
+    def test_every_tool_and_argument_is_described(self) -> None:
+        tools = tools_of(self.integration)
+        assert {name: spec.undescribed for name, spec in tools.items() if spec.undescribed} == {}
+
+    def test_every_limit_has_a_maximum(self) -> None:
+        for name, spec in tools_of(self.integration).items():
+            limit = spec.input_schema["properties"].get("limit", {"maximum": 0})
+            assert "maximum" in str(limit).lower(), f"{name} must cap its limit"
+
+    def test_its_label_needs_no_request_and_shows_no_secret(self) -> None:
+        instance = build(
+            self.integration, self.settings, lambda _: pytest.fail("It sent a request.")
+        )
+        label = instance.instance_name()
+        assert label
+        assert not instance._host_clients.guard.scrubber.finds(f"{label} {instance!r}")
+
+
+class IntegrationContract(DeclarationContract):
+    """Runs `verify`, `fetch`, `get_tools` and each tool against each kind of failing server."""
+
+    # Arguments by tool, for those that require any.
+    arguments: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    # Other kinds that are right here, by fault, such as {"404": {"config"}}.
+    other_kinds: ClassVar[Mapping[str, set[str]]] = {}
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if "operation" in metafunc.fixturenames:
+            own = [name for name in ("fetch", "get_tools") if hasattr(self.integration, name)]
+            if self.integration.verify is not BaseIntegration.verify:
+                own.append("verify")
+            metafunc.parametrize("operation", [*own, *tools_of(self.integration)])
+
+    @pytest.mark.parametrize("fault", FAULTS)
+    def test_a_failure_is_typed_and_leaks_no_secret(
+        self, operation: str, fault: str, caplog: pytest.LogCaptureFixture
+    ) -> None:
+        caplog.set_level(logging.DEBUG)
+        for library in ("httpx", "httpx2", "httpx_retries"):
+            caplog.set_level(logging.WARNING, library)  # As on the host: below this they log URLs.
+        caplog.handler.setLevel(logging.DEBUG)
+        handler, kind = FAULTS[fault]
+
+        error, instance, _ = self._attempt(operation, handler)
+
+        assert error, "It reported success."
+        assert error.kind in {kind, *self.other_kinds.get(fault, ())}, error.message
+        assert not instance._host_clients.guard.scrubber.finds(f"{error.message} {caplog.text}")
+
+    def test_no_write_is_sent_twice(self, operation: str) -> None:
+        _, _, sent = self._attempt(operation, _time_out)
+
+        unsafe = [(r.method, r.url, r.content) for r in sent if r.method not in ("GET", "HEAD")]
+        assert len(unsafe) == len(set(unsafe))
+
+    def _attempt(
+        self, operation: str, handler: Handler
+    ) -> tuple[IntegrationError | None, Any, list[httpx.Request]]:
+        sent: list[httpx.Request] = []
+
+        def record(request: httpx.Request) -> httpx.Response:
+            sent.append(request)
+            return handler(request)
+
+        instance = build(self.integration, self.settings, record)
+        spec = tools_of(self.integration).get(operation)
+        keywords = spec.validate(self.arguments.get(operation, {})) if spec else {}
+
+        def run() -> None:
+            writing.set(bool(spec and spec.options.writes))
+            value = getattr(instance, operation)(**keywords)
+            if inspect.isawaitable(value) or isinstance(value, AsyncIterable):
+                value = asyncio.run(_finish(value, instance))
+            items = list(value) if isinstance(value, Iterator | list) else []
+            # A listing may report the failure as a gap, as long as it does not pass for whole.
+            if gap := next((item for item in items if isinstance(item, Incomplete)), None):
+                assert not gap.expected and not any(isinstance(item, Record) for item in items)
+                raise IntegrationError("body", gap.reason)
+
+        with ThreadPoolExecutor(1) as thread:
+            error = thread.submit(run).exception()
+        assert sent, f"It sent no request through self.http. Check `arguments`. ({error!r})"
+        return error and as_integration_error(error), instance, sent
+
+
+async def _finish(value: Any, instance: Any) -> Any:
+    try:
+        return [item async for item in value] if isinstance(value, AsyncIterable) else await value
+    finally:
+        await instance._host_clients.aclose()
