@@ -66,6 +66,11 @@ class BaseIntegration(ABC):
         """The settings that the host fills in and hides, and whether each is secret."""
         return {}
 
+    @classmethod
+    def extra_origins(cls, values: Mapping[str, Any]) -> tuple[str, ...]:
+        """Override this where `EXTRA_ORIGINS` depends on the settings."""
+        return cls.EXTRA_ORIGINS
+
     @cached_property
     def http(self) -> httpx.Client:
         """Raises `httpx.HTTPStatusError` on 4xx and 5xx. A path is joined to the address."""
@@ -118,4 +123,5 @@ def fields_for(integration: type[BaseIntegration]) -> tuple[FieldSpec, ...]:
 def guard_for(integration: type[BaseIntegration], values: Mapping[str, Any], **rule: Any) -> Guard:
     fields = fields_for(integration)
     addresses = [address for found in addresses_in(fields, values).values() for address in found]
-    return Guard([*addresses, *integration.EXTRA_ORIGINS], secrets_in(fields, values), **rule)
+    addresses += integration.extra_origins(values)
+    return Guard(addresses, secrets_in(fields, values), **rule)
