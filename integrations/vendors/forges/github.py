@@ -1,0 +1,113 @@
+"""What is particular to GitHub, in the cloud and as Enterprise Server."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+from urllib.parse import quote, urlsplit
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from .api import Api
+from .base import ForgeIntegration
+from .replies import Thread
+from .settings import SourceSettings, TrackerSettings
+from .source import ForgeSource
+from .tracker import ForgeTracker
+
+CLOUD = "https://github.com"
+
+
+def _site(url: str) -> str:
+    host = urlsplit(url).netloc.lower()
+    return CLOUD if host in ("github.com", "www.github.com", "api.github.com") else url
+
+
+Site = Annotated[
+    str,
+    AfterValidator(_site),
+    Field(title="Server address", description="Change it only for GitHub Enterprise."),
+]
+
+
+class GitHubTrackerSettings(TrackerSettings):
+    url: Site = CLOUD
+
+
+class GitHubSourceSettings(SourceSettings):
+    url: Site = CLOUD
+
+
+class Matches(BaseModel):
+    items: list[Thread]
+
+
+class GitHubApi(Api):
+    HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+    LARGEST_PAGE = {"per_page": 100}
+    NEWEST_ISSUES = {"sort": "created", "direction": "desc"}
+    FILE_PAGES = "blob"
+
+    @staticmethod
+    def root_of(site: str) -> str:
+        host = urlsplit(site).netloc
+        is_cloud = site == CLOUD or host.endswith(".ghe.com")
+        return f"https://api.{host}" if is_cloud else f"{site}/api/v3"
+
+    def product(self) -> str:
+        return "GitHub Enterprise Server" if self.root.endswith("/api/v3") else "GitHub"
+
+    def search(self, words: list[str], state: str, limit: int) -> list[Thread]:
+        terms = [f"repo:{self.name}", "is:issue", *([] if state == "all" else [f"state:{state}"])]
+        # In quotes, OR and NOT are words like any other.
+        terms += (f'"{word}"' for word in words)
+        query = {"q": " ".join(terms), "per_page": limit}
+        found = Matches.model_validate(self.send("GET", f"{self.root}/search/issues", query).json())
+        # This search spans the whole server, so its answer is checked too.
+        return [
+            issue
+            for issue in found.items
+            if issue.html_url.lower().endswith(f"/{self.name}/issues/{issue.number}".lower())
+        ]
+
+
+class GitHub(ForgeIntegration):
+    NAME = "GitHub"
+    API = GitHubApi
+    # No narrower scope reaches private repositories. A GitHub App has permissions instead.
+    OAUTH_SCOPES = ("repo",)
+
+    @classmethod
+    def extra_origins(cls, values: Mapping[str, Any]) -> tuple[str, ...]:
+        root = GitHubApi.root_of(values["url"])
+        return () if root.startswith(f"{values['url']}/") else (root,)
+
+    @classmethod
+    def oauth_revoke(cls, config: Any) -> bool:
+        if not (config.access_token and config.client_secret):
+            return False
+        application = quote(config.client_id, safe="")
+        return (
+            cls.oauth_http()
+            .request(
+                "DELETE",
+                f"{GitHubApi.root_of(config.url)}/applications/{application}/token",
+                json={"access_token": config.access_token},
+                headers=GitHubApi.HEADERS,
+                auth=(config.client_id, config.client_secret),
+                follow_redirects=False,
+            )
+            .is_success
+        )
+
+
+class GitHubTracker(GitHub, ForgeTracker):
+    """Let agents search, open, comment on and close the issues of a GitHub repository."""
+
+    TYPE = "github"
+    CONFIGURATION_ARGS = GitHubTrackerSettings
+
+
+class GitHubSource(GitHub, ForgeSource):
+    """Sync the files and issues of a GitHub repository."""
+
+    TYPE = "github_source"
+    CONFIGURATION_ARGS = GitHubSourceSettings
