@@ -8,12 +8,15 @@ from celery.signals import worker_ready, worker_shutting_down
 
 from .models import Call
 from .services import audit, broker, calls, deletions, oauth, runs, schedules
+from .services.search import indexer
 from .services.sync import engine, store
 
 # Fewer than the worker has threads, so that long syncs never hold up the short tasks.
 SYNCS_AT_ONCE = 4
+INDEXERS_AT_ONCE = 2
 
 _sync_slots = threading.Semaphore(SYNCS_AT_ONCE)
+_index_slots = threading.Semaphore(INDEXERS_AT_ONCE)
 
 
 @shared_task(name=runs.SYNC_TASK)
@@ -26,11 +29,22 @@ def sync() -> None:
             _sync_slots.release()
 
 
+@shared_task(name=indexer.INDEX_TASK)
+def index() -> None:
+    # With no slot free, those at work come to it: they go on until nothing is behind.
+    if _index_slots.acquire(blocking=False):
+        try:
+            indexer.catch_up_all()
+        finally:
+            _index_slots.release()
+
+
 @shared_task(name="integrations.sweep")
 def sweep() -> None:
     broker.note_worker_is_alive()
     schedules.queue_due()
     runs.recover()
+    indexer.wake_if_behind()
     calls.settle_overdue(Call.objects.all())
     audit.prune()
     deletions.purge_old()

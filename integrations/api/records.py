@@ -1,10 +1,11 @@
 """Records, and the feed of their changes."""
 
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_serializer
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -13,7 +14,8 @@ from rest_framework.utils.urls import replace_query_param
 
 from ..models import Record
 from ..services import changes, deletions, records
-from ..services.access import find
+from ..services.access import Access, find
+from ..services.search import finder, indexer
 from .base import DataSetView, id_field
 from .drf import MAX_PAGE_SIZE, PAGE_SIZE
 
@@ -35,22 +37,65 @@ class RecordSerializer(serializers.ModelSerializer[Record]):
         ]
 
 
+class HitSerializer(RecordSerializer):
+    snippet = serializers.CharField(required=False, help_text="With `q`. Plain text.")
+
+    class Meta(RecordSerializer.Meta):
+        fields = [*RecordSerializer.Meta.fields, "snippet"]
+
+
+@extend_schema_serializer(many=False)
+class RecordPageSerializer(serializers.Serializer[Any]):
+    results = HitSerializer(many=True)
+    next = serializers.CharField(allow_null=True)
+    catching_up = serializers.BooleanField(
+        required=False, help_text="With `q`: some stored records cannot be found yet."
+    )
+
+
 class RecordFilter(serializers.Serializer[Any]):
-    q = serializers.CharField(source="query", required=False, help_text="Words to look for.")
     connection = id_field()
+    limit = serializers.IntegerField(default=PAGE_SIZE, min_value=1, max_value=MAX_PAGE_SIZE)
+    offset = serializers.IntegerField(
+        default=0, min_value=0, max_value=finder.MAX_OFFSET, help_text="With `q`: matches to skip."
+    )
 
 
-class Records(DataSetView):
+class RecordView(DataSetView):
     queryset = Record.objects.none()
+
+    @cached_property
+    def access(self) -> Access:
+        return records.narrowed(super().access)
+
+
+class Records(RecordView):
     serializer_class = RecordSerializer
 
     def rows(self) -> QuerySet[Record]:
         return records.listed(self.access)
 
-    @extend_schema(parameters=[RecordFilter])
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("q", description="Words to look for. The best match comes first."),
+            OpenApiParameter("before", description="Without `q`: from the `next` link."),
+            RecordFilter,
+        ],
+        responses=RecordPageSerializer,
+    )
     def list(self, request: Request, **_: Any) -> Response:
         """List or search synced records. An agent sees those of its granted connections."""
-        return self.page(records.listed(self.access, **self.query(RecordFilter)))
+        given = self.query(RecordFilter)
+        # Not a serializer's field, which would refuse some characters.
+        if not (query := request.query_params.get("q", "").strip()):
+            return self.page(records.listed(self.access, connection=given.get("connection")))
+        found = finder.search(self.access, query, whole=True, **given)
+        shown = self.get_serializer([hit.record for hit in found.hits], many=True).data
+        results = [
+            row | {"snippet": str(hit.snippet)} for row, hit in zip(shown, found.hits, strict=True)
+        ]
+        url = _link(request, "offset", given["offset"] + given["limit"]) if found.has_more else None
+        return Response({"results": results, "next": url, "catching_up": found.is_catching_up})
 
     def retrieve(self, request: Request, **_: Any) -> Response:
         """Read a record."""
@@ -67,6 +112,7 @@ class Records(DataSetView):
     def restore(self, request: Request, id: str, **_: Any) -> Response:
         """Bring back a deleted record. The next complete listing deletes it again if it is gone."""
         deletions.restore(self.access, find(deletions.restorable(self.access), id))
+        indexer.wake()
         return self.show(self.get_object())
 
 
@@ -89,17 +135,16 @@ class ChangeFilter(serializers.Serializer[Any]):
     limit = serializers.IntegerField(default=PAGE_SIZE, min_value=1, max_value=MAX_PAGE_SIZE)
 
 
-class Changes(DataSetView):
-    queryset = Record.objects.none()
+class Changes(RecordView):
     serializer_class = ChangePageSerializer
 
     @extend_schema(parameters=[ChangeFilter], operation_id="changes")
     def follow(self, request: Request, **_: Any) -> Response:
         """Each record that was stored or deleted since the cursor, as it is now, oldest first."""
         page = changes.follow(self.access, **self.query(ChangeFilter))
-        url = replace_query_param(
-            settings.PUBLIC_URL + request.get_full_path(), "cursor", page.cursor
-        )
-        return self.show(
-            {"results": page.changes, "cursor": page.cursor, "next": url if page.has_more else None}
-        )
+        url = _link(request, "cursor", page.cursor) if page.has_more else None
+        return self.show({"results": page.changes, "cursor": page.cursor, "next": url})
+
+
+def _link(request: Request, name: str, value: str | int) -> str:
+    return replace_query_param(settings.PUBLIC_URL + request.get_full_path(), name, value)

@@ -8,13 +8,18 @@ from django.db import transaction
 from django.utils import timezone
 
 from ..models import Agent, Connection, Grant, Policy, Role
-from ..registry import registry
+from ..registry import Entry, registry
 from ..sdk.introspection import ToolSpec
-from . import catalogues, live, policies, revision
+from . import catalogues, live, policies, record_tools, revision
 from .access import Access, find
 from .configured import Configured
 from .plain import storable
 from .refusals import Forbidden, Invalid
+
+_CANNOT_ASK = (
+    "Choose allow or deny. This tool reads records from many connections at once, "
+    "so it cannot wait for approval on one of them."
+)
 
 
 @dataclass(frozen=True)
@@ -36,16 +41,20 @@ def covered_tools(access: Access, grant: Grant) -> list[CoveredTool]:
         CoveredTool(spec, connection.name, ready.settings, connection)
         for connection in access.connections().order_by("pk")
         if policies.covering([grant], connection) and (ready := live.of(connection))
-        for spec in [*ready.settings.entry.tools.values(), *catalogues.specs(connection, ready)]
+        for spec in [*_specs(ready.settings.entry), *catalogues.specs(connection, ready)]
     ]
     names = {tool.spec.name for tool in found}
     return found + [
         CoveredTool(spec, entry.name)
         for entry in registry().integrations.values()
         if grant.integration_type in entry.types
-        for spec in entry.tools.values()
+        for spec in _specs(entry)
         if spec.name not in names
     ]
+
+
+def _specs(entry: Entry) -> list[ToolSpec]:
+    return [*entry.tools.values(), *(record_tools.SPECS.values() if entry.syncs else ())]
 
 
 def put(
@@ -134,6 +143,11 @@ def _target(access: Access, pk: int | None, integration_type: str) -> dict[str, 
 def _problem(grant: Grant, name: str, policy: str, tools: list[CoveredTool]) -> str | None:
     if policy not in Policy.values:
         return "Choose allow, ask or deny."
+    # A provider may have a tool of the same name, which can ask like any other.
+    if (own := record_tools.SPECS.get(name)) and (
+        any(tool.spec is own for tool in tools) or (grant.covers_everything and not tools)
+    ):
+        return _CANNOT_ASK if policy == Policy.ASK else None
     # A provider that is down must not cost the grant its policies.
     if not tools and name not in grant.tools:
         return "This grant covers no tool of that name."

@@ -10,7 +10,7 @@ from typing import Any
 from ..models import Connection, Policy
 from ..registry import registry
 from ..sdk.introspection import ToolSpec
-from . import catalogues, live, loop, policies
+from . import catalogues, live, loop, policies, record_tools
 from .access import Access
 from .live import Live
 from .refusals import NotFound
@@ -88,6 +88,11 @@ class Toolbox:
         self._by_slug = {connection.slug: connection for connection in active.order_by("-pk")}
         self._resolved: dict[int, Resolved | None] = {}
         self._by_type: dict[str, list[Connection]] = {}
+        nowhere, own = record_tools.own_connection(), record_tools.OwnLive(access)
+        self._record_offers = {
+            name: Offer(name, nowhere, own, record_tools.SPECS[name], Policy.ALLOW)
+            for name in record_tools.names_for(access)
+        }
 
     async def resolve(self, type_id: str) -> Resolved:
         """The connection of that type that was added last."""
@@ -108,9 +113,12 @@ class Toolbox:
         return [resolved for each in connections if (resolved := await self._open(each))]
 
     async def offers(self) -> list[Offer]:
-        return [offer for each in await self.resolve_all() for offer in each.offers.values()]
+        offers = [offer for each in await self.resolve_all() for offer in each.offers.values()]
+        return [*offers, *self._record_offers.values()]
 
     async def offer(self, name: str) -> Offer:
+        if name in self._record_offers:
+            return self._record_offers[name]
         connection = self._by_slug.get(name.partition("_")[0])
         resolved = await self._open(connection) if connection else None
         if resolved and name in resolved.by_full_name:

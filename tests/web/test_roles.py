@@ -8,7 +8,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import resolve
 
-from integrations.models import Call, Record, Role, Run
+from integrations.models import Call, Finding, Record, Role, Run
 from integrations.sdk import ToolDef
 from integrations.services import agents, audit, calls, connections, data_sets
 from integrations.services.access import enter
@@ -26,6 +26,10 @@ LEAST_ROLE = {
     "POST connections/{connection}/edit/": "admin",
     "POST connections/{connection}/test/": "operator",
     "POST connections/{connection}/sync/": "operator",
+    "POST connections/{connection}/dry-run/": "operator",
+    "GET connections/{connection}/schedule/": "admin",
+    "POST connections/{connection}/schedule/": "admin",
+    "POST connections/try-manual/": "admin",
     "POST connections/{connection}/pause/": "admin",
     "POST connections/{connection}/resume/": "admin",
     "POST connections/{connection}/connect/": "admin",
@@ -37,14 +41,23 @@ LEAST_ROLE = {
     "GET runs/?connection={connection}": "viewer",
     "GET runs/{run}/": "viewer",
     "GET runs/{run}/progress/": "viewer",
+    "POST runs/{run}/cancel/": "operator",
+    "POST runs/{run}/restore/": "operator",
     "POST runs/{run}/confirm-deletions/": "operator",
     "GET records/": "viewer",
     "GET records/?connection={connection}": "viewer",
     "GET records/{record}/": "viewer",
+    "GET records/deleted/": "viewer",
+    "GET records/deleted/?connection={connection}": "viewer",
+    "POST records/{deleted}/restore/": "operator",
     "POST connections/{provider}/test/": "operator",
     "GET connections/{provider}/tools/": "viewer",
     "POST connections/{provider}/tools/": "admin",
     "POST connections/{provider}/tools/refresh/": "operator",
+    "GET findings/": "viewer",
+    "GET findings/?connection={connection}": "viewer",
+    "GET findings/{finding}/": "viewer",
+    "POST findings/{finding}/acknowledge/": "operator",
     "GET tools/": "viewer",
     "GET tools/{tool}/": "viewer",
     "GET tools/{tool}/?json": "viewer",
@@ -104,6 +117,12 @@ def fill(access):
     record = Record.objects.create(
         connection=connection, data_set=access.data_set, synced_at=connection.created_at
     )
+    now = record.synced_at
+    deleted = connection.records.create(
+        data_set=access.data_set, external_id="gone", synced_at=now, deleted_at=now
+    )
+    seen = dict.fromkeys(["first_seen", "last_seen", "opened_at"], connection.created_at)
+    finding = Finding.objects.create(connection=connection, **seen)
     # It waits, but with no arguments stored, so approving it sends nothing.
     call = calls.new(access, connection, "write", Call.Via.REST)
     call.writes, call.arguments, call.expires_at = True, {}, call.created_at + timedelta(days=1)
@@ -117,6 +136,8 @@ def fill(access):
         "connection": connection.pk,
         "run": connection.runs.get().pk,
         "record": record.pk,
+        "finding": finding.pk,
+        "deleted": deleted.pk,
         "agent": agent.pk,
         "key": agent.keys.get().pk,
         "member": access.data_set.memberships.get(user=access.caller.user).pk,
@@ -152,6 +173,7 @@ def test_each_role_can_do_exactly_its_share(access, member, role):
     for route in LEAST_ROLE:
         # This connection has no tokens to forget, which only an admin gets far enough to hear.
         allowed = (409,) if re.fullmatch("POST .*/disconnect/", route) else (200, 302)
+        allowed = (409,) if route.endswith("/dry-run/") else allowed  # The first run is queued.
         expected = allowed if may(role, route) else (403,)
         assert ask(browser, route, ids).status_code in expected, route
 

@@ -1,39 +1,50 @@
 """Taking runs from the queue and passing each through its type's manager."""
 
 import logging
+import time
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from django.db import Error
 from django.db.models import F
 from django.utils import timezone
 
 from ...models import Connection, Run
-from ...sdk import IntegrationError
+from ...sdk import Checkpoint, IntegrationError
 from ...sdk.errors import asked_wait
 from ...sdk.guard import MAX_RETRY_WAIT_SECONDS
-from .. import configured, deletions, loop, runs, schedules, vault
+from .. import configured, deletions, findings, loop, runs, schedules, vault
 from ..boundary import Failure, failure_of
 from ..configured import Configured
+from ..search import indexer
 from ..stored import row_of
 from .lease import Interrupted, Lease
 from .store import Store, stopping
 
 logger = logging.getLogger(__name__)
 
+# A run that is over sooner than this has the database to itself.
+WAKE_INDEXER_SECONDS = 5
+
 _held: set[Lease] = set()
 
 
 def work_through_queue() -> None:
     while not stopping.is_set() and (lease := Lease.take_next()):
-        execute(lease)
+        execute(lease, waits_for_index=False)
+        indexer.catch_up_all()
 
 
-def execute(lease: Lease) -> None:
+def execute(lease: Lease, *, waits_for_index: bool = True) -> None:
+    """Outside a worker, the process may end with the run, so its records are indexed before."""
     run = lease.run
     _held.add(lease)
     try:
         with lease.kept_alive():
             ending = _attempt(lease)
+            if waits_for_index:
+                _index(run)
         with lease.committing():
             _finish(lease, ending)
     except Interrupted:
@@ -53,6 +64,27 @@ def hand_back_runs() -> None:
 def _hand_back(lease: Lease) -> None:
     # If the run was cancelled or taken over, the lease is gone and this changes nothing.
     lease.release(Run.Status.QUEUED, attempts=F("attempts") - 1)
+
+
+def _index(run: Run) -> None:
+    try:
+        indexer.catch_up(run.connection.data_set_id)
+    except Error as error:
+        logger.warning("%s is stored, but search has to catch up later: %s", run, error)
+
+
+class _FollowedStore(Store):
+    """Wakes the indexer after commits, so that a long run is searchable while it goes on."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._woken_at = time.monotonic()
+
+    def flush(self, checkpoint: Checkpoint | None = None) -> None:
+        super().flush(checkpoint)
+        if time.monotonic() - self._woken_at >= WAKE_INDEXER_SECONDS:
+            self._woken_at = time.monotonic()
+            indexer.wake_if_behind()
 
 
 @dataclass(frozen=True)
@@ -90,12 +122,13 @@ def _sync(lease: Lease, source: Configured) -> str:
     integration = source.build()
     starts_over = run.full and not run.has_checkpoint
     integration.cursor = None if starts_over else _saved_cursor(run.connection)
-    store = Store(lease, source.scrubber, from_beginning=integration.cursor is None)
+    store = _FollowedStore(lease, source.scrubber, from_beginning=integration.cursor is None)
     if run.is_scheduled or not run.full:
         integration._stored_versions = store.versions
     manager = source.entry.manager.__new__(source.entry.manager)
     manager.data_set_id, manager.connection_id = run.connection.data_set_id, run.connection_id
     manager.store, manager.dry_run = store.store, run.dry_run
+    manager.report = partial(findings.take_report, lease, source.scrubber)
     source.entry.manager.__init__(manager)
     try:
         manager.sync(integration)

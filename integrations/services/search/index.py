@@ -1,0 +1,31 @@
+"""What the index of either database can do. Its tables are made by a migration, in plain SQL."""
+
+from collections import Counter
+from typing import NamedTuple, Protocol
+
+
+class Entry(NamedTuple):
+    connection_id: int
+    record_id: int
+    title: list[str]
+    text: Counter[str]
+
+
+class Query(NamedTuple):
+    terms: list[str]
+    connection_ids: list[int]
+    limit: int
+    offset: int
+    # Look each match up among the records, which costs time. An index that is current need not.
+    skips_deleted: bool
+
+
+class Index(Protocol):
+    def write(self, entries: list[Entry]) -> None:
+        """Inside a transaction, replace these records' entries. One with no terms is removed."""
+
+    def tidy(self) -> None:
+        """Do what was put off while writing."""
+
+    def best(self, query: Query) -> list[int]:
+        """The ids of the records that have every term, the best match first."""
