@@ -69,6 +69,11 @@ class Entry:
         return self.cls if issubclass(self.cls, BaseOAuthIntegration) else None
 
     @property
+    def uses_oauth(self) -> bool:
+        """For templates, which would call the class that `oauth` gives."""
+        return self.oauth is not None
+
+    @property
     def provides_tools(self) -> bool:
         return issubclass(self.cls, BaseToolProvidingIntegration)
 
@@ -134,7 +139,7 @@ def _discover(built: Registry) -> Iterator[type]:
     for name, load in _sources():
         try:
             found = load()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             built.unavailable[name] = f"{type(error).__name__}: {error}"
             continue
         if inspect.ismodule(found):
@@ -145,12 +150,17 @@ def _discover(built: Registry) -> Iterator[type]:
                 if _is_registrable(cls)
                 and cls.__module__.partition(".")[0] == package
                 and not cls.__module__.startswith("integrations.sdk")
-                and (issubclass(cls, BaseIntegrationManager) or "TYPE" in vars(cls))
+                and (issubclass(cls, BaseIntegrationManager) or _means_to_be_one(cls))
             )
         elif _is_registrable(found):
             yield found
         else:
             built.faults.append(f"{name}: it is not an integration, a manager or a module")
+
+
+def _means_to_be_one(cls: type) -> bool:
+    """A class that forgot its TYPE is reported. A base that only shares code has no NAME."""
+    return "TYPE" in vars(cls) or ("NAME" in vars(cls) and not cls.__subclasses__())
 
 
 def _is_registrable(value: Any) -> bool:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import Context
 from typing import Any, TypeVar
 
+from pydantic import SecretStr
 from pydantic_core import PydanticSerializationError, to_json
 
 from ..sdk import IntegrationError
@@ -34,7 +35,11 @@ async def run_async(agent_id: int, work: Work[Result]) -> Result:
 def json_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
     """As they would arrive over HTTP, and within the same limits."""
     try:
-        body = to_json(arguments, by_alias=True, round_trip=True)
+        revealed = {
+            name: value.get_secret_value() if isinstance(value, SecretStr) else value
+            for name, value in arguments.items()
+        }
+        body = to_json(revealed, by_alias=True, round_trip=True)
     except PydanticSerializationError as error:
         raise IntegrationError("invalid_arguments", f"An argument is not data: {error}") from None
     with _as_integration_error():

@@ -59,7 +59,7 @@ class ApprovalPending(Exception):
 def value_of(outcome: Outcome, agent_id: int) -> Any:
     call = outcome.call
     if call.status == Call.Status.SUCCEEDED:
-        return outcome.value
+        return outcome.result
     if call.status == Call.Status.PENDING:
         raise ApprovalPending(str(call.id), page_of(call), agent_id)
     kind = _KINDS.get(call.status) or cast(ErrorKind, call.error_kind)

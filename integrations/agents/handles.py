@@ -15,6 +15,7 @@ from ..services.refusals import NotFound
 from ..services.toolbox import Toolbox
 from . import bridge
 from .errors import value_of
+from .values import rebuilt
 
 logger = logging.getLogger(__name__)
 
@@ -53,10 +54,12 @@ def _method(agent_id: int, connection_id: int, tool: str, declared: Callable[...
         return call
 
     def plain(*positional: Any, **keywords: Any) -> Any:
-        return value_of(bridge.run(agent_id, prepare(positional, keywords)), agent_id)
+        outcome = bridge.run(agent_id, prepare(positional, keywords))
+        return rebuilt(declared, value_of(outcome, agent_id))
 
     async def awaited(*positional: Any, **keywords: Any) -> Any:
-        return value_of(await bridge.run_async(agent_id, prepare(positional, keywords)), agent_id)
+        outcome = await bridge.run_async(agent_id, prepare(positional, keywords))
+        return rebuilt(declared, value_of(outcome, agent_id))
 
     method: Any = awaited if inspect.iscoroutinefunction(declared) else plain
     method.__name__, method.__doc__, method.__signature__ = tool, declared.__doc__, signature

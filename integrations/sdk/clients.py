@@ -1,6 +1,8 @@
 """The HTTP clients that the host gives to an integration."""
 
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property, lru_cache
 from typing import Any
@@ -13,6 +15,7 @@ from .transports import GuardedTransport, SocketTransport, async_socket_transpor
 
 # True while a tool that writes is running. Some systems change things on a GET.
 writing: ContextVar[bool] = ContextVar("writing", default=False)
+_accepted: ContextVar[list[httpx.Request]] = ContextVar("accepted")
 
 _RETRY = Retry(
     total=2,
@@ -85,7 +88,7 @@ class _Client(httpx.Client):
         if response.is_error:
             response.read()
             response.raise_for_status()
-        return response
+        return _noted(request, response)
 
 
 class _AsyncClient(httpx.AsyncClient):
@@ -94,10 +97,27 @@ class _AsyncClient(httpx.AsyncClient):
         if response.is_error:
             await response.aread()
             response.raise_for_status()
-        return response
+        return _noted(request, response)
 
 
 def _without_retry_if_writing(request: httpx.Request) -> httpx.Request:
     if writing.get():
         request.extensions["retry"] = _NO_RETRY
     return request
+
+
+def _noted(request: httpx.Request, response: httpx.Response) -> httpx.Response:
+    if request.method not in ("GET", "HEAD"):
+        _accepted.get([]).append(request)
+    return response
+
+
+@contextmanager
+def write_in_progress() -> Iterator[list[httpx.Request]]:
+    """Turns retries off. Gives a list of the requests, other than reads, that servers accept."""
+    tokens = writing.set(True), _accepted.set([])
+    try:
+        yield _accepted.get()
+    finally:
+        writing.reset(tokens[0])
+        _accepted.reset(tokens[1])

@@ -85,15 +85,18 @@ def as_integration_error(error: BaseException) -> IntegrationError:
     return IntegrationError("internal", f"The integration failed: {type(error).__name__}: {error}")
 
 
-def may_have_landed(error: BaseException) -> bool:
+def may_have_landed(error: BaseException, *, after_accepted_request: bool) -> bool:
     """Whether a write that ended with this error could still have taken effect."""
     causes = list(_causes(error))
+    # Only the integration's own verdict can say that such a request, a sign-in say, did nothing.
+    if after_accepted_request and not isinstance(error, IntegrationError):
+        return True
     if any(isinstance(cause, _NEVER_CONNECTED) for cause in causes):
         return False
     # A proxy that gave up waiting cannot say what the server behind it did.
     statuses = {getattr(getattr(c, "response", None), "status_code", None) for c in causes}
     kind = as_integration_error(error).kind
-    return kind in ("timeout", "transport", "body") or bool(statuses & {502, 504})
+    return kind in ("timeout", "transport", "body", "internal") or bool(statuses & {502, 504})
 
 
 def asked_wait(error: BaseException) -> float | None:

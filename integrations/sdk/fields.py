@@ -8,11 +8,8 @@ from typing import Any, Literal
 Schema = dict[str, Any]
 Kind = Literal["text", "integer", "number", "boolean", "choice", "list", "map", "model", "json"]
 
-_SECRET_NAME = re.compile(
-    r"(token|key|secret|password|passphrase|dsn"
-    r"|conn(ection)?_?(str|string|ur[il])|(database|db)_?ur[il])$",
-    re.IGNORECASE,
-)
+_CONNECTION_STRING = "dsn|conn(ection)?_?(str|string|ur[il])|(database|db)_?ur[il]"
+_SECRET_NAME = re.compile(f"(?i)(token|key|secret|password|passphrase|{_CONNECTION_STRING})$")
 _MULTILINE_NAME = re.compile(r"(private_?key|certificate|pem)$", re.IGNORECASE)
 _SCALARS: dict[str, Kind] = {
     "string": "text",
@@ -39,10 +36,19 @@ class FieldSpec:
     choices: tuple[Any, ...]  # of a choice, a list's items or a map's values
     item_kind: Kind | None  # of a list's items or a map's values
     children: tuple["FieldSpec", ...]
+    upload: bool = False  # the form can fill this long text from a file
 
 
 def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
+
+
+def is_address_name(name: str) -> bool:
+    return name.lower().endswith(("url", "host", "endpoint"))
+
+
+def is_connection_string_name(name: str) -> bool:
+    return bool(re.search(f"({_CONNECTION_STRING})$", name, re.IGNORECASE))
 
 
 def fields_of(schema: Schema) -> tuple[FieldSpec, ...]:
@@ -99,11 +105,12 @@ def _field(
         hidden=bool(schema.get("hidden")),
         multiline=bool(schema.get("multiline") or _MULTILINE_NAME.search(name)),
         secret=secret,
-        address=has_text and (is_url or lower.endswith(("url", "host", "endpoint"))),
+        address=has_text and (is_url or is_address_name(name) or "address" in schema),
         needs_scheme=has_text and (is_url or lower.endswith("url")),
         choices=_choices(item if kind in ("list", "map") else schema),
         item_kind=_kind(item, {}, True) if kind in ("list", "map") else None,
         children=children,
+        upload=bool(schema.get("upload")),
     )
 
 

@@ -84,8 +84,7 @@ def _text(data: bytes) -> str:
 
 
 def _html(data: bytes) -> str:
-    # The converter drops these, but some systems wrap a whole page or its title in one.
-    return html_to_text(re.sub(r"(?i)<(/?)(?:form|header)(?=[\s>])", r"<\1div", _text(data)))
+    return html_to_text(_text(data))
 
 
 def _json(data: bytes) -> str:

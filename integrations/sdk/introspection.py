@@ -4,6 +4,8 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from types import SimpleNamespace
 from typing import Annotated, Any, cast, get_type_hints
 
 import docstring_parser
@@ -14,6 +16,7 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 from .base import BaseIntegration
 from .fields import Schema
+from .scrubbing import MASK
 from .tools import TOOL_MARK, UNDO_MARK, ToolOptions
 
 _TYPE_MARKS = {"INTEGRATION_TYPE_NAME", "INTEGRATION_TYPE_ID", "INTEGRATION_MANAGER"}
@@ -31,6 +34,23 @@ class ToolSpec:
     # A provider's tool, which is not a method.
     is_provided: bool = False
     needs_review: bool = False
+
+    def masked(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments as they may be logged, without those that are declared as passwords."""
+        hidden = self._passwords & arguments.keys()
+        return arguments | dict.fromkeys(hidden, MASK) if hidden else arguments
+
+    @cached_property
+    def _passwords(self) -> set[str]:
+        return {
+            name
+            for name, schema in self.input_schema["properties"].items()
+            if isinstance(schema, dict)
+            and any(
+                isinstance(option, dict) and option.get("format") == "password"
+                for option in [schema, *schema.get("anyOf", [])]
+            )
+        }
 
     @property
     def undescribed(self) -> list[str]:
@@ -77,6 +97,8 @@ def tools_of(integration: type) -> dict[str, ToolSpec]:
         implies_tools = _is_type(cls) and getattr(cls, "INTEGRATION_MANAGER", None) is None
         for name, member in vars(cls).items():
             if not inspect.isfunction(member):
+                if any(hasattr(m, TOOL_MARK) for m in (member, getattr(member, "__func__", None))):
+                    raise TypeError(f"the tool {name!r} must be an ordinary method")
                 continue
             if options := getattr(member, TOOL_MARK, None):
                 declared[name] = member, options
@@ -124,7 +146,10 @@ def _arguments_adapter(
     method: Callable[..., Any], notes: Mapping[str, str | None]
 ) -> TypeAdapter[dict[str, Any]]:
     _, *parameters = inspect.signature(method).parameters.values()
-    hints = get_type_hints(method, include_extras=True)
+    # Without the return annotation, which may name something imported only for type checkers.
+    written = {p.name: p.annotation for p in parameters if p.annotation is not p.empty}
+    scope = inspect.unwrap(method).__globals__
+    hints = get_type_hints(SimpleNamespace(__annotations__=written), scope, include_extras=True)
     fields = {}
     for parameter in parameters:
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
@@ -140,7 +165,9 @@ def _arguments_adapter(
     # Not a model, where an argument called "json" or "schema" would hide a method.
     arguments = cast(Any, TypedDict)("Arguments", fields)
     takes_more = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    arguments.__pydantic_config__ = ConfigDict(extra="allow" if takes_more else "forbid")
+    arguments.__pydantic_config__ = ConfigDict(
+        extra="allow" if takes_more else "forbid", allow_inf_nan=False
+    )
     return TypeAdapter(arguments)
 
 

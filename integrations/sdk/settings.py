@@ -6,15 +6,23 @@ from dataclasses import is_dataclass
 from functools import cache
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
 from pydantic.fields import FieldInfo
 from pydantic_core import InitErrorDetails, PydanticCustomError, to_jsonable_python
 
 from .addresses import Origin
-from .fields import FieldSpec, Schema, fields_of, is_secret_name, leaves
+from .fields import FieldSpec, Schema, fields_of, is_address_name, is_secret_name, leaves
 from .scrubbing import MASK
 
 _PASSWORD_IN_URL = re.compile(r"(?i)^[a-z][a-z0-9+.-]*://[^/?#\s]*:[^/?#\s]*@")
+_URL = re.compile(r"(?i)https?://\S+")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -22,6 +30,9 @@ class RequiredFieldsModel(BaseModel):
     """Subclass this to get the form, the API schema, validation and redaction."""
 
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
+
+    # Set by the host: the input of each field whose validators would change it a second time.
+    _as_given: dict[str, Any] = PrivateAttr(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -63,6 +74,8 @@ def _declared_schema(model: type[BaseModel]) -> Schema:
         alias = _input_name(name, field)
         if alias != name and is_secret_name(name):
             schema["properties"][alias]["writeOnly"] = True
+        if alias != name and is_address_name(name):
+            schema["properties"][alias]["address"] = True
     return schema
 
 
@@ -72,7 +85,7 @@ def plain_values(settings: BaseModel) -> dict[str, Any]:
     return {
         _input_name(name, field): _revealed(getattr(settings, name))
         for name, field in type(settings).model_fields.items()
-    }
+    } | getattr(settings, "_as_given", {})
 
 
 def _input_name(name: str, field: FieldInfo) -> str:
@@ -90,7 +103,9 @@ def _revealed(value: Any) -> Any:
         return _revealed(vars(value))
     if isinstance(value, Mapping):
         return {str(to_jsonable_python(key)): _revealed(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
+    if isinstance(value, set | frozenset):
+        return sorted(map(_revealed, value), key=str)  # In the same order in every process.
+    if isinstance(value, list | tuple):
         return [_revealed(item) for item in value]
     return to_jsonable_python(value)
 
@@ -102,12 +117,28 @@ def secrets_in(fields: tuple[FieldSpec, ...], values: Mapping[str, Any]) -> list
 
 
 def addresses_in(fields: tuple[FieldSpec, ...], values: Mapping[str, Any]) -> dict[str, list[str]]:
-    """The addresses of each field, by its path. An endpoint that is only a path is not one."""
+    """The addresses of each field by its path, those of fields that are declared as one first.
+
+    Whatever its field is called, a URL counts, so that no shape of settings can move a secret.
+    """
+    declared_first = sorted(leaves(fields, values), key=lambda leaf: not leaf[1].address)
     return {
         path: found
-        for path, field, value in leaves(fields, values)
-        if field.address and (found := [text for text in _texts(value) if _host(text)])
+        for path, field, value in declared_first
+        if (field.address or not field.secret or field.kind == "json")
+        and (found := [text for text in _addresses(value, field.address) if _host(text)])
     }
+
+
+def _addresses(value: Any, is_declared: bool) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from _addresses(item, is_declared or is_address_name(str(key)))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _addresses(item, is_declared)
+    elif isinstance(value, str) and (is_declared or _URL.fullmatch(value)):
+        yield value
 
 
 def _host(address: str) -> str:
@@ -157,6 +188,8 @@ def _tidy(field: FieldSpec, value: Any) -> Any:
     if field.kind == "map" and isinstance(value, Mapping):
         return {str(key).strip(): _tidy(field, item) for key, item in value.items()}
     if not isinstance(value, str):
+        if not field.secret and any(map(_PASSWORD_IN_URL.match, _texts(value))):
+            raise ValueError("Take the user name and password out of the address.")
         return value
     if _UNSTORABLE.search(value):
         raise ValueError("This holds a character that is not text.")

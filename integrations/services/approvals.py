@@ -72,7 +72,7 @@ def undo(access: Access, call: Call, via: Call.Via) -> Call:
         kept = vault.decrypt(call.encrypted_undo, dispatch.row_of(call, "undo"))
     except vault.Unreadable:
         raise Conflict("The undo token cannot be decrypted with the current key.") from None
-    if tuple(kept["at"]) != ready.settings.addresses:
+    if kept["at"] != ready.settings.destinations:
         raise Conflict("The connection points somewhere else now, so nothing was undone.")
     entry = _start_undo(access, call, connection, via)
     loop.run(dispatch.undo(entry, ready, spec.undo_method, kept["token"]))

@@ -4,12 +4,13 @@ import asyncio
 import contextvars
 import inspect
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-from ..sdk import ErrorKind, IntegrationError
+from ..sdk import ErrorKind, IntegrationError, ToolResult
 from ..sdk.errors import as_integration_error
 from ..sdk.scrubbing import Scrubber
 from .plain import storable
@@ -17,6 +18,8 @@ from .plain import storable
 logger = logging.getLogger(__name__)
 
 MAX_LINE_LENGTH = 600
+# More than any result has room for, so that an endless generator ends.
+_MAX_ITEMS = 50_000
 
 # Plain methods spend their time waiting for other systems, so there are many threads.
 _threads = ThreadPoolExecutor(512, "integration")
@@ -41,28 +44,66 @@ def one_line(text: object, scrubber: Scrubber) -> str:
     return line if len(line) <= MAX_LINE_LENGTH else line[: MAX_LINE_LENGTH - 1] + "…"
 
 
-async def invoke(method: Callable[..., Any], arguments: dict[str, Any], seconds: float) -> Any:
-    """Run a plain or async method without blocking the loop."""
+async def invoke(
+    method: Callable[..., Any],
+    arguments: dict[str, Any],
+    seconds: float,
+    then: Callable[[Any], Any] = lambda value: value,
+) -> Any:
+    """Run a plain or async method, and `then` on its value, without holding up the loop."""
     try:
         async with asyncio.timeout(seconds):
             if inspect.iscoroutinefunction(method):
-                return await method(**arguments)
-            value = await asyncio.get_running_loop().run_in_executor(
-                _threads, contextvars.copy_context().run, _run_plain, method, arguments
-            )
+                value = method(**arguments)
+            elif not _is_async(value := await _in_thread(method, arguments, then)):
+                return value
             if inspect.isasyncgen(value):
-                return [item async for item in value]
-            return await value if inspect.isawaitable(value) else value
+                done = [item async for item in value]
+            else:
+                done = await value
+            return then(done) if _is_small(done) else await _in_thread(lambda: done, {}, then)
     except TimeoutError:
         raise IntegrationError(
             "timeout", "The other system did not answer in time. Try again later."
         ) from None
-
-
-def _run_plain(method: Callable[..., Any], arguments: dict[str, Any]) -> Any:
-    try:
-        value = method(**arguments)
-        return list(value) if isinstance(value, Iterator) else value
-    except (SystemExit, StopIteration) as error:
-        # Passed to the loop, the first would stop it and the second would never arrive.
+    except (SystemExit, asyncio.CancelledError) as error:
+        # A task that the method cancelled itself is its failure, and no order to stop ours.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
         raise RuntimeError(repr(error)) from error
+
+
+def _in_thread(
+    method: Callable[..., Any], arguments: dict[str, Any], then: Callable[[Any], Any]
+) -> Awaitable[Any]:
+    def run() -> Any:
+        try:
+            if _is_async(value := method(**arguments)):
+                return value
+            return then(list(islice(value, _MAX_ITEMS)) if isinstance(value, Iterator) else value)
+        except (SystemExit, StopIteration) as error:
+            # Passed to the loop, the first would stop it and the second would never arrive.
+            raise RuntimeError(repr(error)) from error
+
+    return asyncio.get_running_loop().run_in_executor(_threads, contextvars.copy_context().run, run)
+
+
+def _is_async(value: Any) -> bool:
+    return inspect.isawaitable(value) or inspect.isasyncgen(value)
+
+
+def _is_small(value: Any) -> bool:
+    """Whether it is a little plain data, for which a thread would cost more than the work."""
+    room, left = 500, [value]
+    while left and room > 0:
+        item = left.pop()
+        if isinstance(item, ToolResult):
+            left += (item.content, item.structured)
+        elif isinstance(item, dict | list):
+            room -= len(item)
+            left += () if room <= 0 else item.values() if isinstance(item, dict) else item
+        elif isinstance(item, str):
+            room -= len(item) // 1000
+        elif not isinstance(item, int | float | None):
+            return False
+    return room > 0

@@ -1,5 +1,6 @@
 """A connection's settings, decrypted and validated, and the integration built from them."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
@@ -10,19 +11,22 @@ from pydantic import BaseModel
 from ..logs import hide_from_logs
 from ..models import Connection
 from ..registry import Entry
-from ..sdk import BaseIntegration, BaseOAuthIntegration, IntegrationError
+from ..sdk import BaseIntegration, BaseOAuthIntegration, InfrastructureMonitor, IntegrationError
 from ..sdk.addresses import Reach
 from ..sdk.base import guard_for
 from ..sdk.clients import Clients
+from ..sdk.fields import is_connection_string_name, leaves
 from ..sdk.scrubbing import Scrubber
 from ..sdk.settings import plain_values
-from . import stored, vault
+from . import sign_ins, stored, vault
 from .boundary import failure_of, invoke
 from .merging import without_secrets
 from .refusals import Invalid
 from .tokens import Keeper
 
 CLOSE_SECONDS = 5
+
+_PASSWORD = re.compile(r"(?i):[^/@:]*(?=@)|\b(password|pwd)=[^;&\s]*")
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,9 +66,18 @@ class Configured:
         return self.scrubber.message(" ".join(self.addresses))
 
     @cached_property
+    def destinations(self) -> list[str]:
+        """Its addresses, and its connection strings without their passwords."""
+        return [*self.addresses] + [
+            _PASSWORD.sub("", str(value))
+            for _, field, value in leaves(self.entry.fields, self.values)
+            if is_connection_string_name(field.name)
+        ]
+
+    @cached_property
     def target(self) -> list[Any]:
         """All that decides where a call goes. Credentials can change without changing it."""
-        return [self.addresses, without_secrets(self.entry.visible_fields, self.values)]
+        return [self.destinations, without_secrets(self.entry.visible_fields, self.values)]
 
     @property
     def oauth(self) -> type[BaseOAuthIntegration]:
@@ -94,6 +107,8 @@ class Configured:
         if isinstance(integration, BaseOAuthIntegration):
             integration._token_keeper = self.keeper
             integration.set_config_writer(self.keeper.write)
+        if isinstance(integration, InfrastructureMonitor):
+            integration._sign_in_guard = sign_ins.guard
         return integration
 
     async def close(self, built: BaseIntegration | None) -> None:

@@ -3,6 +3,7 @@
 The grant and the policy come with the offer, of which the toolbox is the only source.
 """
 
+import json
 from datetime import timedelta
 from typing import Any
 
@@ -14,6 +15,7 @@ from pydantic import ValidationError
 from ..models import Call, Policy, Role
 from . import audit, calls, dispatch, loop, revision, vault
 from .access import Access
+from .boundary import failure_of
 from .outcomes import Outcome
 from .plain import fingerprint, to_plain
 from .refusals import Conflict, Invalid
@@ -36,12 +38,12 @@ async def call(
     entry = calls.new(access, offer.connection, offer.spec.name, via)
     entry.writes = offer.spec.options.writes
     if offer.policy == Policy.ALLOW and not entry.writes:
-        entry.arguments = shape(arguments, scrubber, MAX_LOGGED_ARGUMENTS)[0]
+        entry.arguments = shape(offer.spec.masked(arguments), scrubber, MAX_LOGGED_ARGUMENTS)[0]
         outcome = await dispatch.run(entry, offer, keywords)
         audit.record_soon(entry)
         return outcome
     # Whole, because a person decides on exactly these.
-    entry.arguments = to_plain(arguments, scrubber)[0]
+    entry.arguments = to_plain(offer.spec.masked(_finite(arguments)), scrubber)[0]
     stored = await loop.in_database(_store, access, entry, offer, arguments, idempotency_key)
     if stored is entry and entry.started_at:
         return await dispatch.run_stored(entry, offer, keywords)
@@ -53,6 +55,17 @@ def validated(offer: Offer, arguments: Any) -> dict[str, Any]:
         return offer.spec.validate(arguments)
     except ValidationError as error:
         raise Invalid.fields(messages_by_field(error, offer.live.settings.scrubber)) from None
+    except (TypeError, AttributeError, LookupError, ArithmeticError) as error:
+        failure = failure_of(error, offer.live.settings.scrubber)
+        raise Invalid(f"The tool could not check these arguments. {failure.message}") from None
+
+
+def _finite(arguments: Any) -> Any:
+    try:
+        json.dumps(arguments, allow_nan=False)
+    except ValueError:
+        raise Invalid("A number is too large to be stored and shown as it is.") from None
+    return arguments
 
 
 @transaction.atomic

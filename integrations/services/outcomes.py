@@ -13,12 +13,10 @@ class Outcome:
     call: Call
     # Scrubbed and capped. The log keeps it only for calls that write or ask.
     result: Any = None
-    # For a caller in this process: the tool's own object, unless it had to be cut or scrubbed.
-    value: Any = None
 
     @classmethod
     def stored(cls, call: Call) -> "Outcome":
-        return cls(call, call.result, call.result)
+        return cls(call, call.result)
 
     def as_json(self) -> dict[str, Any]:
         return {

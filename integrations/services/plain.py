@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import httpx
 from pydantic import Secret, SecretBytes, SecretStr
 from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
@@ -49,6 +50,14 @@ def fingerprint(data: Any) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()
 
 
+def is_storable(text: str) -> bool:
+    """Much faster than a search for the characters."""
+    try:
+        return "\x00" not in text and (text.isascii() or bool(text.encode()))
+    except UnicodeEncodeError:
+        return False
+
+
 def storable(data: Any) -> Any:
     """Replace the characters that PostgreSQL or UTF-8 cannot hold."""
     if isinstance(data, str):
@@ -63,6 +72,8 @@ def storable(data: Any) -> Any:
 def _own_object(value: Any) -> Any:
     if isinstance(value, SecretStr | SecretBytes | Secret):
         return MASK
+    if isinstance(value, httpx.Response):
+        raise TypeError("It returned an HTTP response, which is not data. Return its json().")
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, Iterable):

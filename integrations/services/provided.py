@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import jsonschema_rs
 
-from ..sdk import BaseToolProvidingIntegration, IntegrationError, ToolDef
+from ..sdk import BaseToolProvidingIntegration, IntegrationError, ToolDef, ToolResult
 from ..sdk.fields import Schema
 from ..sdk.scrubbing import Scrubber
 from .boundary import invoke, one_line
@@ -37,7 +37,14 @@ async def call(live: Live, name: str, arguments: dict[str, Any]) -> Any:
         if name not in (live.tool_objects or {}):
             raise IntegrationError("not_found", "The provider no longer has this tool.")
     if live.tool_objects and name in live.tool_objects:
-        return await live.tool_objects[name].ainvoke(arguments)
+        # A copy that raises: a handled error would come back looking like a result.
+        raising = {"handle_tool_error": False, "handle_validation_error": False}
+        try:
+            return await live.tool_objects[name].model_copy(update=raising).ainvoke(arguments)
+        except Exception as error:
+            if any(kind.__name__ == "ToolException" for kind in type(error).__mro__):
+                return ToolResult(str(error), is_error=True)
+            raise
     return await provider.call_tool(name, arguments)
 
 
@@ -94,6 +101,8 @@ def _definitions(tools: list[Any], scrubber: Scrubber) -> tuple[Definitions, dic
 def _definition(tool: Any, scrubber: Scrubber) -> dict[str, Any]:
     if isinstance(tool, ToolDef):
         schema, writes = tool.parameters or {}, tool.writes is not False
+    elif type(tool).__name__ == "Tool" and tool.args_schema is None:  # It takes one text.
+        schema, writes = {"properties": tool.args, "required": list(tool.args)}, True
     else:
         declared, writes = tool.tool_call_schema, True
         schema = declared if isinstance(declared, dict) else declared.model_json_schema()

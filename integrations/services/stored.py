@@ -1,6 +1,7 @@
 """A connection's settings as they are stored, and the part of them that the host fills in."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -10,10 +11,11 @@ from ..registry import Entry
 from ..sdk.addresses import Origin
 from ..sdk.base import settings_model
 from ..sdk.scrubbing import Scrubber
-from ..sdk.settings import addresses_in, secrets_in
+from ..sdk.settings import addresses_in, plain_values, secrets_in
 from . import vault
+from .plain import storable
 from .refusals import Invalid
-from .validation import messages_by_field
+from .validation import MAX_ERRORS, messages_by_field
 
 Values = Mapping[str, Any]
 
@@ -39,15 +41,44 @@ def values_of(connection: Connection) -> dict[str, Any]:
 
 
 def validate(entry: Entry, values: Values) -> BaseModel:
+    # Refused here too, because a model may allow extra keys, or a field's name beside its alias.
+    known = {field.name for field in entry.fields}
+    unknown = [f"config.{name[:100]}" for name in values if name not in known][:MAX_ERRORS]
+    errors = {storable(path): ["There is no such field."] for path in unknown}
     try:
-        # Never strict: values come from JSON and from forms.
-        return settings_model(entry.cls).model_validate(values, strict=False)
+        model: BaseModel = _validated(entry, {name: values[name] for name in known & values.keys()})
     except Exception as error:
         scrubber = Scrubber(secrets_in(entry.fields, values))
         if isinstance(error, ValidationError):
-            raise Invalid.fields(messages_by_field(error, scrubber, "config")) from None
+            found = messages_by_field(error, scrubber, "config")
+            if errors:
+                found.pop("config", None)  # A rule across fields may only miss the misspelt one.
+            raise Invalid.fields(errors | found) from None
         message = f"The integration could not check these settings ({type(error).__name__})."
         raise Invalid.field("config", message) from None
+    if errors:
+        raise Invalid.fields(errors)
+    return model
+
+
+def _validated(entry: Entry, values: Values) -> Any:
+    """What is stored is validated at every use, so it must come out the same each time."""
+    # Never strict: values come from JSON and from forms.
+    check = partial(settings_model(entry.cls).model_validate, strict=False)
+    model: Any = check(values)
+    # Twice, because a field that fails the second time hides those that merely change.
+    for _ in range(2):
+        if (once := plain_values(model)) == values:
+            break
+        try:
+            again = plain_values(check(once))
+            unstable = {n for n in once if again[n] != once[n] and n not in model._as_given}
+        except ValidationError as error:
+            unstable = {str(item["loc"][0]) for item in error.errors() if item["loc"]}
+        if not unstable:
+            break
+        model._as_given |= {name: values[name] for name in unstable if name in values}
+    return model
 
 
 def origins_in(entry: Entry, values: Values) -> dict[str, set[Origin]]:
