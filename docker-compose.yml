@@ -11,6 +11,7 @@ x-tidegate: &tidegate
     TIDEGATE_BROKER_URL: redis://redis:6379/0
     TIDEGATE_PUBLIC_URL: ${TIDEGATE_PUBLIC_URL:-http://127.0.0.1:${TIDEGATE_PORT:-8000}}
     TIDEGATE_ALLOWED_NETWORKS: ${TIDEGATE_ALLOWED_NETWORKS:-}
+    TIDEGATE_FILE_ROOTS: ${TIDEGATE_FILE_ROOTS:-}
     PGPASSFILE: /secrets/pgpass
   volumes:
     - data:/data # Holds the generated keys, so that every container has the same.

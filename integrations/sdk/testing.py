@@ -23,6 +23,8 @@ from .introspection import tools_of
 from .settings import plain_values
 from .sync import Incomplete, Record
 
+_HOST_CALLS = ("fetch", "checks", "get_tools")
+
 Handler = Callable[[httpx.Request], httpx.Response]
 
 
@@ -85,7 +87,7 @@ class DeclarationContract:
 
 
 class IntegrationContract(DeclarationContract):
-    """Runs `verify`, `fetch`, `get_tools` and each tool against each kind of failing server."""
+    """Runs each tool and each method that the host calls against each kind of failing server."""
 
     # Arguments by tool, for those that require any.
     arguments: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
@@ -94,7 +96,7 @@ class IntegrationContract(DeclarationContract):
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if "operation" in metafunc.fixturenames:
-            own = [name for name in ("fetch", "get_tools") if hasattr(self.integration, name)]
+            own = [name for name in _HOST_CALLS if hasattr(self.integration, name)]
             if self.integration.verify is not BaseIntegration.verify:
                 own.append("verify")
             metafunc.parametrize("operation", [*own, *tools_of(self.integration)])
@@ -137,6 +139,8 @@ class IntegrationContract(DeclarationContract):
         def run() -> None:
             writing.set(bool(spec and spec.options.writes))
             value = getattr(instance, operation)(**keywords)
+            if operation == "checks":
+                value = [item for _, observe in value for item in observe()]
             if inspect.isawaitable(value) or isinstance(value, AsyncIterable):
                 value = asyncio.run(_finish(value, instance))
             items = list(value) if isinstance(value, Iterator | list) else []
@@ -155,4 +159,5 @@ async def _finish(value: Any, instance: Any) -> Any:
     try:
         return [item async for item in value] if isinstance(value, AsyncIterable) else await value
     finally:
+        await instance.aclose()
         await instance._host_clients.aclose()

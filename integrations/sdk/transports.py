@@ -25,7 +25,7 @@ class GuardedTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         self._guard.check_request(request)
         response = _capped(request, self._inner.handle_request(request))
         if asks_for_a_long_wait(response):
-            response.close()
+            response.read()
             response.raise_for_status()
         return response
 
@@ -34,7 +34,7 @@ class GuardedTransport(httpx.BaseTransport, httpx.AsyncBaseTransport):
         _current_host.set(request.url.raw_host.decode())
         response = _capped(request, await self._inner.handle_async_request(request))
         if asks_for_a_long_wait(response):
-            await response.aclose()
+            await response.aread()
             response.raise_for_status()
         return response
 

@@ -30,9 +30,21 @@ def send_to_provider(request: HttpRequest, access: Access, connection: Connectio
 
 @page("GET")
 def callback(request: HttpRequest, caller: Caller) -> HttpResponse:
-    connection = oauth.finish(caller, request.get_full_path())
-    messages.success(request, f"{connection} is connected.")
-    return redirect("connections", connection.data_set.slug)
+    try:
+        connection = oauth.finish(caller, request.get_full_path())
+        messages.success(request, f"{connection} is connected.")
+    except oauth.Declined as declined:
+        connection = declined.connection
+        messages.error(request, declined.detail)
+    return redirect(after_connecting(connection))
+
+
+def after_connecting(connection: Connection) -> str:
+    """A provider's page comes next, so that the admin sees which of its tools count as reads."""
+    slug, entry = connection.data_set.slug, connection.entry
+    if entry and entry.provides_tools and not connection.authorization_problem:
+        return reverse("provider", args=[slug, connection.pk])
+    return reverse("connections", args=[slug])
 
 
 @require_safe
