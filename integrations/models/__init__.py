@@ -1,6 +1,7 @@
 from .access import Agent, ApiKey, DataSet, Grant, Membership, Policy, Role
 from .calls import Call
 from .connections import Authorization, Catalogue, Connection
+from .findings import Finding, SignIns
 from .installation import Installation
 from .sync import Feed, Record, Run, Tombstone
 
@@ -13,6 +14,7 @@ __all__ = [
     "Connection",
     "DataSet",
     "Feed",
+    "Finding",
     "Grant",
     "Installation",
     "Membership",
@@ -20,5 +22,6 @@ __all__ = [
     "Record",
     "Role",
     "Run",
+    "SignIns",
     "Tombstone",
 ]

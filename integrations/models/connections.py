@@ -3,6 +3,7 @@ from django.db import models
 from django.db.models import Q
 
 from ..registry import Entry, registry
+from ..sdk import BaseIntegrationManager
 from .access import DataSet
 
 
@@ -71,6 +72,12 @@ class Connection(models.Model):
     def entry(self) -> Entry | None:
         """None while the plug-in is missing."""
         return registry().integrations.get(self.integration)
+
+    @property
+    def manager_class(self) -> type[BaseIntegrationManager]:
+        """For its rules. Without one of its own, those of the base class hold."""
+        entry = self.entry
+        return (entry and entry.manager) or BaseIntegrationManager
 
     def set_paused(self, paused: bool) -> None:
         running = (

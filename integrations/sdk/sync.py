@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from .monitors import Report
 
 
 @dataclass(slots=True)
@@ -65,11 +68,19 @@ Listing = Iterable[SyncItem] | AsyncIterable[SyncItem] | Awaitable[Iterable[Sync
 
 
 class BaseIntegrationManager(ABC):
-    """Stores what the integrations of a type fetch. The host sets these for each run."""
+    """Stores what the integrations of a type fetch."""
 
+    DEFAULT_SCHEDULE: ClassVar[str] = "1h"
+    LONGEST_BACK_OFF: ClassVar[timedelta] = timedelta(days=1)
+    # Whether losing more than half of the records at once waits for a person.
+    HOLDS_LARGE_LOSSES: ClassVar[bool] = True
+
+    # The host sets these for each run.
     data_set_id: int
     connection_id: int
     store: Callable[[Listing], None]
+    # Opens and resolves the findings of one category.
+    report: Callable[["Report"], None]
     # If true, `store` only counts, and a manager with models of its own must not write them.
     dry_run: bool
 

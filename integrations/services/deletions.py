@@ -22,7 +22,8 @@ def settle(run: Run) -> None:
         return
     before = source.records.filter(deleted_at=None).count() - run.added
     # Once held, they stay held, however many records are added later.
-    if count * 2 > before or missing.filter(missing=Record.Missing.HELD).exists():
+    is_large = count * 2 > before or missing.filter(missing=Record.Missing.HELD).exists()
+    if is_large and source.manager_class.HOLDS_LARGE_LOSSES:
         missing.filter(missing=Record.Missing.PROPOSED).update(missing=Record.Missing.HELD)
         run.held = count
     else:

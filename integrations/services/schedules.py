@@ -17,7 +17,6 @@ from . import runs
 from .refusals import Invalid, NotFound
 
 FIRST_RETRY = timedelta(minutes=1)
-LONGEST_BACK_OFF = timedelta(days=1)
 EARLY_RETRIES = 5
 MAX_INTERVAL = timedelta(days=366)
 
@@ -90,7 +89,8 @@ def after_run(run: Run, failure: ErrorKind | None, asked_wait: float | None) -> 
     if failure:
         # A run that got further than the last is not the same failure again.
         failures = 1 if run.added or run.changed else connection.failures + 1
-        back_off = min(FIRST_RETRY * 2 ** min(failures - 1, 20), LONGEST_BACK_OFF)
+        longest = connection.manager_class.LONGEST_BACK_OFF
+        back_off = min(FIRST_RETRY * 2 ** min(failures - 1, 20), longest)
         if asked_wait is not None:
             due = now + max(
                 timedelta(seconds=min(asked_wait, MAX_INTERVAL.total_seconds())), back_off

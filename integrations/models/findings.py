@@ -1,0 +1,64 @@
+from django.db import models
+from django.db.models import Q
+
+from .connections import Connection
+
+
+class Finding(models.Model):
+    class Status(models.TextChoices):
+        OPEN = "open"
+        ACKNOWLEDGED = "acknowledged"
+        RESOLVED = "resolved"
+
+    class Severity(models.TextChoices):
+        CRITICAL = "critical"
+        WARNING = "warning"
+        INFO = "info"
+
+    connection = models.ForeignKey(
+        Connection, models.CASCADE, related_name="findings", db_index=False
+    )
+    # Of kind, target and cause, which may be too long for an index.
+    fingerprint = models.CharField(max_length=64)
+    category = models.TextField()
+    kind = models.TextField()
+    target = models.TextField()
+    cause = models.TextField()
+    severity = models.CharField(max_length=10, choices=Severity)
+    summary = models.TextField()
+    evidence = models.JSONField(default=dict)
+
+    status = models.CharField(max_length=12, choices=Status, default=Status.OPEN)
+    first_seen = models.DateTimeField()
+    last_seen = models.DateTimeField()
+    opened_at = models.DateTimeField()
+    times_opened = models.PositiveIntegerField(default=1)
+    resolved_at = models.DateTimeField(null=True)
+    acknowledged_at = models.DateTimeField(null=True)
+    acknowledged_by = models.TextField(default="")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["connection", "fingerprint"], name="one_finding_per_condition"
+            )
+        ]
+        indexes = [
+            models.Index(
+                fields=["connection"], condition=~Q(status="resolved"), name="unresolved_findings"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+class SignIns(models.Model):
+    """The attempts on one account of a monitored system that are not known to have succeeded."""
+
+    account = models.CharField(max_length=64, primary_key=True)  # a keyed hash
+    # By the password's keyed hash: when it was last sent, and what came of it.
+    attempts = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"The sign-ins of {self.account}"
