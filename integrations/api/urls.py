@@ -13,6 +13,7 @@ from . import (
     catalogue,
     connections,
     data_sets,
+    findings,
     grants,
     problems,
     providers,
@@ -30,6 +31,7 @@ inside.register("members", data_sets.Members)
 inside.register("connections", connections.Connections)
 inside.register("runs", sync.Runs)
 inside.register("records", records.Records)
+inside.register("findings", findings.Findings)
 inside.register("agents", agents.Agents)
 inside.register("agents/(?P<agent_id>[^/]+)/grants", grants.Grants)
 inside.register("calls", calls.Calls)

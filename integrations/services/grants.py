@@ -17,7 +17,7 @@ from .plain import storable
 from .refusals import Forbidden, Invalid
 
 _CANNOT_ASK = (
-    "Choose allow or deny. This tool reads records from many connections at once, "
+    "Choose allow or deny. This tool reads from many connections at once, "
     "so it cannot wait for approval on one of them."
 )
 
@@ -54,7 +54,7 @@ def covered_tools(access: Access, grant: Grant) -> list[CoveredTool]:
 
 
 def _specs(entry: Entry) -> list[ToolSpec]:
-    return [*entry.tools.values(), *(record_tools.SPECS.values() if entry.syncs else ())]
+    return [*entry.tools.values(), *record_tools.specs_for(entry)]
 
 
 def put(

@@ -1,19 +1,19 @@
-"""The tools that read synced records: an integration of Tidegate's own, behind the same gate."""
+"""The tools that read records and findings: Tidegate's own integration, behind the same gate."""
 
 import asyncio
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from django.db.models.functions import Length, Substr
 from pydantic import Field
 
 from ..models import Connection
 from ..registry import Entry
-from ..sdk import BaseIntegration, IntegrationError, RequiredFieldsModel, tool
+from ..sdk import BaseIntegration, IntegrationError, RequiredFieldsModel, Severity, tool
 from ..sdk.addresses import Reach
-from ..sdk.introspection import tools_of
+from ..sdk.introspection import ToolSpec, tools_of
 from ..sdk.scrubbing import Scrubber
-from . import loop, records
+from . import findings, loop, records
 from .access import Access
 from .configured import Configured
 from .live import Live
@@ -41,6 +41,12 @@ def _found_line(found: dict[str, Any]) -> str:
 def _read_line(page: dict[str, Any]) -> str:
     span = f"{page['offset']} to {page['offset'] + len(page['text'])} of {page['length']}"
     return f"Read characters {span} of record {page['id']}, {page['title']!r}."
+
+
+def _findings_line(found: dict[str, Any]) -> str:
+    worst = "".join(f" The most urgent: {each['summary']}." for each in found["findings"][:1])
+    stale = " Some monitors are out of date." if found["out_of_date"] else ""
+    return f"Found {found['total']} finding(s).{worst}{stale}"
 
 
 class SyncedRecords(BaseIntegration):
@@ -86,6 +92,36 @@ class SyncedRecords(BaseIntegration):
             offset: The character to start at: a `next_offset`, or a match's `snippet_offset`.
         """
         return await loop.in_database(self._read, id, offset)
+
+    @tool(
+        writes=False,
+        use_cases=[
+            "What is wrong with the infrastructure now?",
+            "Has this problem occurred before?",
+        ],
+        evidence=_findings_line,
+    )
+    async def search_findings(
+        self,
+        query: Annotated[str, Field(max_length=500)] = "",
+        connection: Id | None = None,
+        status: Literal["unresolved", "open", "acknowledged", "resolved", "all"] = "unresolved",
+        severity: Severity | None = None,
+        limit: Annotated[int, Field(ge=1, le=50)] = 20,
+    ) -> dict[str, Any]:
+        """Search the problems that monitors saw. Returns the most urgent first, with evidence.
+
+        The monitors in `out_of_date` could not look at everything, so they may have missed some.
+
+        Args:
+            query: Words that must all be in the summary, kind, target or cause. Empty lists any.
+            connection: Search only the connection with this id.
+            status: Unresolved is open or acknowledged.
+            severity: Only findings of this severity.
+            limit: The most findings to return.
+        """
+        wanted = {"query": query, "connection": connection, "status": status, "severity": severity}
+        return await loop.in_database(lambda: findings.digest(self._access, limit, **wanted))
 
     def _search(
         self, query: str, connection: int | None, limit: int, offset: int
@@ -161,8 +197,20 @@ def own_connection() -> Connection:
 
 def names_for(access: Access) -> list[str]:
     """The tools that the caller may use on at least one connection that syncs."""
-    sources = [each for each in access.connections() if each.entry and each.entry.syncs]
-    return [name for name in SPECS if any(records.allows(access, each, name) for each in sources)]
+    allowed = {
+        spec.name
+        for each in access.connections()
+        for spec in specs_for(each.entry)
+        if records.allows(access, each, spec.name)
+    }
+    return [name for name in SPECS if name in allowed]
+
+
+def specs_for(entry: Entry | None) -> list[ToolSpec]:
+    """Those that have something to read from a connection of this integration."""
+    if entry is None or not entry.syncs:
+        return []
+    return [s for s in SPECS.values() if s.name != findings.TOOL or findings.is_monitor(entry)]
 
 
 @cache

@@ -15,6 +15,7 @@ TABS = (
     Tab("Connections", "connections"),
     Tab("Runs", "runs"),
     Tab("Records", "records"),
+    Tab("Findings", "findings"),
     Tab("Tools", "tools"),
     Tab("Agents", "agents"),
     Tab("Approvals", "approvals"),
