@@ -1,12 +1,13 @@
 """The integration and its tools."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from integrations.sdk import BaseIntegration, IntegrationError, tool
+from integrations.sdk import Check, InfrastructureMonitor, IntegrationError, Observation, tool
 
-from . import cluster, evidence, jetstream, server
+from . import checks, cluster, evidence, jetstream, server
 from .api import MAX_SCANNED, Api
 from .pages import Json, page, row, window
 from .replies import Jsz
@@ -34,11 +35,13 @@ Sort = Literal[
     "reason",
 ]
 _CLOSED_ONLY_SORTS = ("stop", "reason")
+_CLIENTS_CHECKED = 2000
 
 
-class Nats(BaseIntegration):
-    INTEGRATION_TYPE_NAME = "Messaging"
-    TYPE = "nats"
+class Nats(InfrastructureMonitor):
+    """Watch a server for slow consumers, backlogs and lost quorum. It changes nothing."""
+
+    TYPE = INTEGRATION_TYPE_ID = "nats"
     NAME = "NATS"
     CONFIGURATION_ARGS: Any = NatsSettings
 
@@ -54,6 +57,23 @@ class Nats(BaseIntegration):
         member = f"in cluster {varz.cluster.name}" if varz.cluster.name else "standalone"
         state = "on" if varz.jetstream.config else "off"
         return f"{varz.server_name}, NATS {varz.version}, {member}, JetStream {state}"
+
+    def checks(self) -> list[Check]:
+        api, varz = self.api, self.api.varz()
+
+        def clients() -> Iterable[Observation]:
+            fullest = api.connz("open", "pending", _CLIENTS_CHECKED, 0)
+            closed = api.connz("closed", "stop", _CLIENTS_CHECKED, 0)
+            return checks.slow_consumers(varz, fullest, closed)
+
+        def consumers() -> Iterable[Observation]:
+            return checks.backlogs(varz, api.streams(consumers=True), self.settings.backlog_limit)
+
+        return [
+            ("cluster", lambda: checks.quorum(varz, api.routez(), api.jsz())),
+            ("clients", clients),
+            ("consumers", consumers),
+        ]
 
     @tool(
         writes=False,

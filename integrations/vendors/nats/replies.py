@@ -3,9 +3,10 @@
 A field has a default where the server leaves out empty values, or where older versions lack it.
 """
 
+from datetime import UTC, datetime
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from . import units
 
@@ -52,6 +53,7 @@ class Varz(BaseModel):
     total_connections: int = 0
     max_connections: Limit = None
     max_payload: Limit = None
+    max_pending: int = 0
     subscriptions: int = 0
     slow_consumers: int = 0
     in_msgs: int = 0
@@ -94,6 +96,7 @@ class Connection(BaseModel):
 
 class Connz(BaseModel):
     server_id: Text
+    now: datetime = Field(default_factory=lambda: datetime.now(UTC))
     total: int
     connections: list[Connection]
 

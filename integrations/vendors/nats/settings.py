@@ -32,6 +32,12 @@ class NatsSettings(RequiredFieldsModel):
         title="Timeout",
         description="How many seconds to wait for the server on each request.",
     )
+    backlog_limit: int = Field(
+        default=10_000,
+        ge=1,
+        title="Backlog limit",
+        description="A consumer with this many undelivered messages is a finding.",
+    )
 
     @field_validator("url")
     @classmethod
