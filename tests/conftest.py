@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.servers.minio",
     "tests.servers.nats",
     "tests.servers.postgres",
+    "tests.servers.prometheus",
     "tests.servers.redis",
     "tests.servers.tidegate",
     "tests.servers.wordpress",
