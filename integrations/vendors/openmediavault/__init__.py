@@ -1,0 +1,5 @@
+"""OpenMediaVault, read-only, through the endpoint that its web interface uses."""
+
+from .integration import OpenMediaVault
+
+__all__ = ["OpenMediaVault"]

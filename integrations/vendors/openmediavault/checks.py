@@ -1,0 +1,65 @@
+"""Rows as inventory and conditions. No I/O."""
+
+from collections.abc import Iterator
+
+from integrations.sdk import Condition, Observation, Record, Severity, Unobserved
+
+from .shaping import Json
+
+CRITICAL_PERCENT = 98
+
+_SMART: dict[str, tuple[Severity, str]] = {
+    "BAD_ATTRIBUTE_IN_THE_PAST": ("info", "passed a SMART limit in the past"),
+    "BAD_SECTOR": ("warning", "has bad sectors"),
+    "BAD_ATTRIBUTE_NOW": ("critical", "is past a SMART limit"),
+    "BAD_SECTOR_MANY": ("critical", "has many bad sectors"),
+    "BAD_STATUS": ("critical", "fails its SMART check"),
+}
+
+
+def record(noun: str, name: str, row: Json, *fields: str) -> Record:
+    """Only fields that seldom change, or every run would rewrite it."""
+    data = {field: row[field] for field in fields if row[field] is not None}
+    text = "\n".join(f"{field}: {value}" for field, value in data.items())
+    return Record(f"{noun.lower().replace(' ', '_')}:{name}", f"{noun} {name}", text, data=data)
+
+
+def filesystems(rows: list[Json], full_percent: int) -> Iterator[Observation]:
+    for row in rows:
+        name, used = row["name"], row["used_percent"]
+        shown = row["label"] or name
+        yield record("Filesystem", name, row, "device", "label", "type", "size_bytes")
+        if row["state"] == "missing":
+            yield Condition("filesystem_missing", name, f"{shown} is missing", "", "critical", row)
+        if row["state"] == "missing" or used is None:
+            yield Unobserved(name, "filesystem_full")
+        elif used >= full_percent:
+            severity: Severity = "critical" if used >= CRITICAL_PERCENT else "warning"
+            yield Condition("filesystem_full", name, f"{shown} is {used}% full", "", severity, row)
+        if row["state"] == "unknown":
+            yield Unobserved(name)
+
+
+def smart(rows: list[Json]) -> Iterator[Observation]:
+    for row in rows:
+        if row["smart"] in _SMART:
+            severity, problem = _SMART[row["smart"]]
+            summary = f"The disk {row['device']} {problem}"
+            yield Condition("disk_failing", row["name"], summary, "", severity, row)
+        elif row["smart"] != "GOOD":
+            yield Unobserved(row["name"])
+
+
+def is_asleep(disk: Json) -> bool:
+    return any(word in str(disk["power_mode"]).lower() for word in ("standby", "sleep"))
+
+
+def services(rows: list[Json]) -> Iterator[Observation]:
+    for row in rows:
+        name = str(row["name"])
+        yield record("Service", name, row, "title", "enabled")
+        if row["enabled"] and row["running"] is None:
+            yield Unobserved(name)
+        elif row["enabled"] and not row["running"]:
+            summary = f"{row['title'] or name} is enabled but not running"
+            yield Condition("service_stopped", name, summary, evidence=row)
