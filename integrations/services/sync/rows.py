@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ...sdk import Record
 from ...sdk.scrubbing import Scrubber
-from ..plain import storable, to_plain, to_safe_json
+from ..plain import is_storable, storable, to_plain, to_safe_json
 
 MAX_ID_LENGTH = 500
 
@@ -39,20 +39,22 @@ def external_id(given: Any, scrubber: Scrubber) -> str:
 def row_of(record: Record, scrubber: Scrubber) -> Row:
     """This runs for every record of every listing, so the usual case takes one pass."""
     updated_at = _moment(record.updated_at)
-    texts = [_text(record.title), _text(record.url), _text(record.text)]
-    head = to_safe_json((texts, updated_at), scrubber)
-    if head is None:
-        (texts, _), head = to_plain((texts, updated_at), scrubber)
+    title = "" if record.title is None else str(record.title)
+    url = "" if record.url is None else str(record.url)
+    text = "" if record.text is None else str(record.text)
     data = None
     if record.data is not None:
         data = to_safe_json(record.data, scrubber) or to_plain(record.data, scrubber)[1]
     version = storable(str(record.version)) if record.version else ""
-    title, url, text = texts
-    return Row(_digest(f"{head}{data}"), version, title, url, text, updated_at, data)
-
-
-def _text(given: Any) -> str:
-    return "" if given is None else str(given)
+    # The lengths tell where each text ends.
+    moment = updated_at and updated_at.timestamp()
+    whole = f"{len(title)} {len(url)} {len(text)} {moment} {title}{url}{text}{data}"
+    if not is_storable(whole) or scrubber.finds(whole):
+        cleaned = scrubber.content(storable([title, url, text]))
+        if cleaned != [title, url, text]:
+            title, url, text = cleaned
+            whole = f"{cleaned!r} {moment} {data}"
+    return Row(_digest(whole), version, title, url, text, updated_at, data)
 
 
 def _digest(text: str) -> str:
@@ -63,7 +65,7 @@ def _moment(given: Any) -> datetime | None:
     if given is None or given == "":
         return None
     try:
-        moment: datetime = _DATETIME.validate_python(given)
+        moment: datetime = given if type(given) is datetime else _DATETIME.validate_python(given)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValidationError, OverflowError):
         raise ValueError("Its updated_at is not an ISO 8601 date or a Unix time.") from None

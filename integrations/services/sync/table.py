@@ -1,8 +1,8 @@
 """Reading and writing batches of records in plain SQL, which is many times faster than the ORM."""
 
 import json
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db import connection as database
@@ -15,6 +15,18 @@ from .rows import Row
 _TABLE = Record._meta.db_table
 _WRITTEN = (*Row._fields, "sequence", "synced_at", "missing")
 _INSERTED = (*_WRITTEN, "external_id", "connection_id", "data_set_id")
+# For COPY in binary, which neither side has to escape or parse. The data goes as text: see below.
+_TYPES = (
+    *["text"] * 5,
+    "timestamptz",
+    "text",
+    "int8",
+    "timestamptz",
+    "int2",
+    "text",
+    "int8",
+    "int8",
+)
 
 
 class Stored(NamedTuple):
@@ -61,17 +73,12 @@ def look_up(connection_id: int, keys: list[str]) -> dict[str, Stored]:
 def write(source: Connection, plan: Plan) -> None:
     """Inside the lease's transaction, so nobody else writes this connection's records."""
     if plan.new or plan.rewritten:
-        adapt = database.ops.adapt_datetimefield_value
-        shared = (changes.advance(source.data_set_id), adapt(timezone.now()), 0)
-
-        def values(row: Row) -> tuple[Any, ...]:
-            return *row[:-2], adapt(row.updated_at), row.data, *shared
-
-        _insert((*values(row), key, source.pk, source.data_set_id) for key, row in plan.new)
+        shared = (changes.advance(source.data_set_id), _adapted(timezone.now()), 0)
+        _insert(plan.new, shared, (source.pk, source.data_set_id))
         assignments = ", ".join(f"{column} = %s" for column in _WRITTEN)
         _update(
             f"{assignments}, deleted_at = NULL, deleted_by_run = NULL",
-            [(*values(row), pk) for pk, row in plan.rewritten],
+            [(*_values(row), *shared, pk) for pk, row in plan.rewritten],
         )
     _update("version = %s, missing = 0", [(version, pk) for pk, version in plan.confirmed])
     for start in range(0, len(plan.gone), 10_000):
@@ -79,16 +86,28 @@ def write(source: Connection, plan: Plan) -> None:
         chunk.filter(deleted_at=None).update(missing=Record.Missing.PROPOSED)
 
 
-def _insert(rows: Iterable[Sequence[Any]]) -> None:
+def _insert(new: list[tuple[str, Row]], shared: tuple[Any, ...], owners: tuple[int, int]) -> None:
     into = f"{_TABLE} ({', '.join(_INSERTED)})"
     with database.cursor() as cursor, database.wrap_database_errors:
         if database.vendor == "postgresql":
-            with cursor.copy(f"COPY {into} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
+            with cursor.copy(f"COPY {into} FROM STDIN (FORMAT binary)") as copy:
+                copy.set_types(_TYPES)
+                for key, row in new:
+                    # Binary jsonb is a version byte and then the text.
+                    data = row.data and f"\x01{row.data}"
+                    copy.write_row((*row[:-1], data, *shared, key, *owners))
         else:
             marks = ", ".join(["%s"] * len(_INSERTED))
-            cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", list(rows))
+            rows = [(*_values(row), *shared, key, *owners) for key, row in new]
+            cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", rows)
+
+
+def _values(row: Row) -> tuple[Any, ...]:
+    return *row[:-2], _adapted(row.updated_at), row.data
+
+
+def _adapted(moment: datetime | None) -> Any:
+    return database.ops.adapt_datetimefield_value(moment)
 
 
 def _update(assignments: str, rows: list[Any]) -> None:
