@@ -10,15 +10,28 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import Connection
-from ..services import connections, drafts, oauth, runs, verification
+from ..services import connections, drafts, oauth, previews, runs, verification
 from .base import DataSetView, Input
-from .sync import RunSerializer
+from .sync import RunSerializer, SkippedItemSerializer
 
 
 class VerdictSerializer(serializers.Serializer[Any]):
     ok = serializers.BooleanField()
     detail = serializers.CharField()
     kind = serializers.CharField(allow_null=True)
+
+
+class SampleSerializer(serializers.Serializer[Any]):
+    external_id = serializers.CharField()
+    title = serializers.CharField()
+    text = serializers.CharField(help_text=f"The first {previews.TEXT_LENGTH} characters.")
+    url = serializers.CharField()
+    updated_at = serializers.DateTimeField(allow_null=True)
+
+
+class PreviewSerializer(VerdictSerializer):
+    records = SampleSerializer(many=True)
+    skipped = SkippedItemSerializer(many=True)
 
 
 class ConnectionSerializer(serializers.Serializer[Any]):
@@ -131,6 +144,21 @@ class Connections(DataSetView):
             draft = drafts.for_edit(self.access, connection, change.pop("config", {}), **change)
             return Response(VerdictSerializer(verification.verify_draft(draft)).data)
         return Response(VerdictSerializer(verification.verify(self.access, connection)).data)
+
+    @extend_schema(request=DraftInput, responses=PreviewSerializer, operation_id="preview_settings")
+    @action(["POST"], detail=False, url_path="preview")
+    def preview_settings(self, request: Request, **_: Any) -> Response:
+        """Read the first records that a source would sync, without saving anything."""
+        draft = drafts.for_new(self.access, **self.body(DraftInput))
+        return Response(PreviewSerializer(previews.of_draft(self.access, draft)).data)
+
+    @extend_schema(request=SettingsInput, responses=PreviewSerializer)
+    @action(["POST"], detail=True)
+    def preview(self, request: Request, **_: Any) -> Response:
+        """The same for a saved source, with any change to its settings."""
+        connection, change = self.get_object(), self.body(SettingsInput)
+        draft = drafts.for_edit(self.access, connection, change.pop("config", {}), **change)
+        return Response(PreviewSerializer(previews.of_draft(self.access, draft)).data)
 
     @extend_schema(request=SyncInput, responses={202: RunSerializer})
     @action(["POST"], detail=True)

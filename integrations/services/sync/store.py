@@ -66,7 +66,7 @@ class Store:
     def store(self, listing: sdk.Listing) -> None:
         self._was_used = True
         try:
-            for item in _items(listing):
+            for item in items_of(listing):
                 self._take(item)
                 if (
                     len(self._batch) >= BATCH_SIZE
@@ -185,7 +185,7 @@ class Store:
                 table.write(self._run.connection, table.Plan(gone=unseen))
 
 
-def _items(listing: sdk.Listing) -> Iterator[sdk.SyncItem]:
+def items_of(listing: sdk.Listing) -> Iterator[sdk.SyncItem]:
     if isinstance(listing, Awaitable):
         yield from loop.run(_awaited(listing))
     elif isinstance(listing, AsyncIterable):

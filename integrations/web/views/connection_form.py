@@ -5,19 +5,19 @@ from typing import Any
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.urls import reverse
 
 from ...models import Connection, Role
 from ...registry import Entry, registry
-from ...services import connections, drafts, oauth, verification
+from ...services import connections, drafts, oauth, previews, verification
 from ...services.access import Access, find
+from ...services.previews import Preview
 from ...services.refusals import Conflict, Invalid, NotFound, Refusal
 from ...services.verification import Verdict
 from ..forms import ConnectionForm
 from ..pages import data_set_page, go_to, is_htmx, show
 from ..schema_form import SchemaForm
 from ..schema_form.values import unix_lines
-from .oauth import send_to_provider
+from .oauth import after_connecting, send_to_provider
 
 
 @data_set_page("GET", "POST")
@@ -56,6 +56,7 @@ class Editor:
     problem: str = ""
 
     verdict: Verdict | None = None
+    preview: Preview | None = None
     was_refused: bool = False
     own_errors: dict[str, list[str]] = field(default_factory=dict)
     other_errors: list[str] = field(default_factory=list)
@@ -72,6 +73,9 @@ class Editor:
             draft = drafts.for_edit(self.access, self.connection, config, ca)
         else:
             draft = drafts.for_new(self.access, self.entry.id, config, ca)
+        if intent == "preview":
+            self.preview = previews.of_draft(self.access, draft)
+            return None
         # Until a person has signed in, there is nothing to test.
         connects = intent != "test" and (draft.awaits_connect or intent == "connect")
         if not (connects and draft.needs_browser):
@@ -105,7 +109,7 @@ def _respond(request: HttpRequest, editor: Editor) -> HttpResponse:
             if editor.verdict is None:
                 return send_to_provider(request, editor.access, saved)
             messages.success(request, f"{saved} is saved.")
-            return go_to(request, reverse("connections", args=[editor.access.data_set.slug]))
+            return go_to(request, after_connecting(saved))
     except (Invalid, Conflict) as refusal:
         editor.note(refusal)
     template = "connections/form_reply.html" if is_htmx(request) else "connections/form.html"
