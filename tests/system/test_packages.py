@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from tests.servers.processes import require
+from tests.servers.processes import require, wait_until
 from tests.servers.tidegate import running_tidegate
-from tests.system.steps import ROOT, do_main_job, every_page, signed_in
+from tests.system.steps import ROOT, do_main_job, every_page, ok, signed_in
 
 
 def run(*command, cwd):
@@ -87,6 +87,17 @@ def test_an_installed_package_does_the_main_job(source, repository, private_wiki
     with running_tidegate(tmp_path / "tidegate", cwd=elsewhere, executable=executable) as tidegate:
         do_main_job(tidegate, private_wiki)
         with signed_in(tidegate) as client:
+            csrf = {"csrfmiddlewaretoken": client.cookies["tidegate_csrf"]}
+            assert client.post("/try-manual/", data=csrf).is_success
             pages = every_page(client)
+        with tidegate.client() as api:
+
+            def read(path, **query):
+                return ok(api.get(f"data-sets/manual/{path}/", params=query))["results"]
+
+            wait_until(lambda: read("runs")[0]["finished_at"], 180, "the manual to sync")
+            assert read("runs")[0]["status"] == "succeeded"
+            found = read("records", q="paging_parameter")
+            assert "integrations/json-api.md" in [record["external_id"] for record in found]
     assert "Harbour" in pages["/"].text
     assert {".css", ".js"} <= {Path(path).suffix for path in pages if path.startswith("/static/")}

@@ -1,9 +1,13 @@
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 
-from ...services import deletions, runs
+from ...services import connections, deletions, runs
 from ...services.access import Access, find
+from ...services.refusals import Conflict
 from .. import filters
-from ..pages import data_set_page, done, paged, show
+from ..pages import came_from, data_set_page, done, paged, show
 
 
 @data_set_page("GET")
@@ -17,12 +21,42 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
 
 @data_set_page("GET")
 def detail(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
-    return show(request, "runs/detail.html", run=find(runs.listed(access), pk))
+    run = find(runs.listed(access), pk)
+    restorable = (
+        deletions.restorable(access).filter(deleted_by_run=pk).count() if run.deleted else 0
+    )
+    return show(request, "runs/detail.html", run=run, restorable=restorable)
 
 
 @data_set_page("GET")
 def progress(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
-    return show(request, "runs/progress_reply.html", run=find(runs.listed(access), pk))
+    run = find(runs.listed(access), pk)
+    return show(request, "runs/progress_reply.html", run=run, on_card="card" in request.GET)
+
+
+@data_set_page("POST")
+def dry_run(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    # Full, because only a complete listing shows what would be deleted.
+    run = runs.request(access, find(connections.listed(access), pk), full=True, dry_run=True)
+    return redirect("run", access.data_set.slug, run.pk)
+
+
+@data_set_page("POST")
+def cancel(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    run = find(runs.listed(access), pk)
+    try:
+        runs.cancel(access, run)
+        messages.success(request, f"{run} is cancelled. What it had stored stays.")
+    except Conflict as refusal:
+        messages.info(request, refusal.detail)  # It ended by itself a moment ago.
+    return redirect(came_from(request, reverse("run", args=[access.data_set.slug, pk])))
+
+
+@data_set_page("POST")
+def restore(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
+    count = deletions.restore_run(access, find(runs.listed(access), pk))
+    message = "1 record is restored." if count == 1 else f"{count:,} records are restored."
+    return done(request, message, access, "run", pk)
 
 
 @data_set_page("POST")
