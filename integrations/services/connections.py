@@ -99,6 +99,7 @@ def create(
         connection = siblings.create(
             integration=integration, name=name, slug=slug, is_exclusive=is_exclusive
         )
+        connection.schedule = connection.manager_class.DEFAULT_SCHEDULE
         schedules.change(connection, **timing)
         # Only now is there a row to bind the ciphertext to.
         apply(connection, draft, to_connect=to_connect)
@@ -136,7 +137,7 @@ def update(
         if paused:
             runs.cancel_active(current, "The connection was paused.")
         current.save()
-        if draft and _differs(draft, connection):
+        if draft and (_differs(draft, connection) or _does_without_oauth(draft, current)):
             apply(current, _with_renewed_tokens(draft, connection, current))
     if current.version != connection.version:
         catalogues.refresh_and_wait_briefly(current)
@@ -146,6 +147,11 @@ def update(
 def _differs(draft: Configured, connection: Connection) -> bool:
     saved = (stored.values_of(connection), connection.ca_certificate, connection.reach)
     return saved != (draft.values, draft.ca_certificate, draft.reach)
+
+
+def _does_without_oauth(draft: Configured, connection: Connection) -> bool:
+    """Connect was pressed where it is optional. Saving the same settings takes that back."""
+    return connection.authorization_problem == NOT_CONNECTED and not draft.awaits_connect
 
 
 def _with_renewed_tokens(draft: Configured, as_read: Connection, current: Connection) -> Configured:

@@ -27,6 +27,14 @@ VALID_FOR = timedelta(minutes=15)
 RETRY_IDLE_RENEWAL = timedelta(hours=1)
 
 
+class Declined(Invalid):
+    """The person said no at the provider."""
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(f"Access was declined for {connection}, so nothing changed.")
+        self.connection = connection
+
+
 def callback_url() -> str:
     return f"{settings.PUBLIC_URL}/oauth/callback/"
 
@@ -81,11 +89,11 @@ def finish(caller: Caller, path_and_query: str) -> Connection:
     if attempt.version != connection.version:
         raise Conflict("The connection was changed in the meantime. Press Connect again.")
     loaded = _load(connection)
+    if query.get("error") == "access_denied":
+        raise Declined(connection)
     if "error" in query or not query.get("code"):
         said = one_line(query.get("error_description") or query.get("error"), loaded.scrubber)
-        declined = query.get("error") == "access_denied"
-        why = "Access was declined" if declined else f"The provider gave no code ({said})"
-        raise Invalid(f"{why}, so nothing changed.")
+        raise Invalid(f"The provider gave no code ({said}), so nothing changed.")
     kept = vault.decrypt(attempt.encrypted_client, f"authorization:{attempt.state_hash}")
     pending = _client(loaded, **kept, callback_url=settings.PUBLIC_URL + path_and_query)
     loaded.scrubber.learn([query["code"], pending.code_verifier])

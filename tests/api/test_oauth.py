@@ -68,7 +68,7 @@ def start(space, connection):
 
 def come_back(space, asked, **query):
     query = {"state": asked["state"], **(query or {"code": "the-one-time-code"})}
-    return browser(space).get(f"/oauth/callback/?{urlencode(query)}")
+    return browser(space).get(f"/oauth/callback/?{urlencode(query)}", follow="error" in query)
 
 
 def add(space, provider, integration="guarded"):

@@ -9,7 +9,7 @@ from ...models import Role
 from ...registry import registry
 from ...services import catalogues, connections, records, runs, verification
 from ...services.access import Access, find
-from ..pages import came_from, data_set_page, done, is_htmx, paged, show
+from ..pages import came_from, data_set_page, done, go_to, is_htmx, paged, show
 
 
 @data_set_page("GET")
@@ -36,6 +36,9 @@ def catalogue(request: HttpRequest, access: Access) -> HttpResponse:
 def test(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     connection = find(connections.listed(access), pk)
     verification.verify(access, connection)
+    if not connections.listed(access).filter(pk=pk, status=connection.status).exists():
+        # A refused renewal changes the whole card: its status and its buttons.
+        return go_to(request, reverse("connections", args=[access.data_set.slug]))
     if is_htmx(request):
         return show(request, "connections/last_test.html", connection=connection)
     return _back(request, access)
