@@ -21,7 +21,7 @@ class _Repository(RequiredFieldsModel):
     token: SecretStr | None = Field(
         default=None,
         title="Access token",
-        description="Leave it blank to connect by OAuth instead.",
+        description="Not needed with OAuth.",
     )
 
     @field_validator("url")
@@ -85,7 +85,7 @@ class SourceSettings(ForgeSettings):
     token: SecretStr | None = Field(
         default=None,
         title="Access token",
-        description="Leave it blank for a public repository, or to connect by OAuth instead.",
+        description="Not needed for a public repository, or with OAuth.",
     )
     files: bool = Field(default=True, title="Sync files")
     branch: str = Field(default="", description="If blank, the repository's default branch.")
