@@ -33,6 +33,10 @@ on("click", "[data-remove-row]", (button) => {
   button.closest(".map-row").remove();
 });
 
+on("change", "[data-fills]", async ({ dataset, files: [file] }) => {
+  if (file) document.getElementById(dataset.fills).value = await file.text();
+});
+
 on("submit", "[data-confirm]", (form, event) => {
   if (!confirm(form.dataset.confirm)) event.preventDefault();
 });

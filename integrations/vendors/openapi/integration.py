@@ -1,0 +1,140 @@
+import asyncio
+from typing import Any
+
+import httpx
+
+from integrations.sdk import (
+    BaseOAuthIntegration,
+    BaseToolProvidingIntegration,
+    IntegrationError,
+    NotSentError,
+    OAuthProvider,
+    ToolDef,
+    ToolResult,
+    as_integration_error,
+)
+
+from .operations import SkippedOperation
+from .plans import Plan
+from .replies import result_of
+from .requests import Request, build
+from .servers import is_same_origin
+from .settings import OpenApiSettings
+from .source import Source
+
+_NO_TOKEN = httpx.Auth()
+_DOCUMENT_TYPES = "application/json, application/yaml;q=0.9, */*;q=0.8"
+
+
+class OpenApi(BaseToolProvidingIntegration, BaseOAuthIntegration):
+    """Turn the operations of a Swagger or OpenAPI document into tools."""
+
+    TYPE = "openapi"
+    NAME = "OpenAPI"
+    CONFIGURATION_ARGS: Any = OpenApiSettings
+    OAUTH_FIELD = "token_url"
+
+    def __init__(self) -> None:
+        self._source = Source(lambda: self.settings, self._fetch_document)
+        self._auth_headers = self.settings.auth_headers
+        self._auth_query = self.settings.auth_query
+        self._document_is_private = False
+
+    @property
+    def settings(self) -> OpenApiSettings:
+        settings: OpenApiSettings = self.CONFIGURATION_ARGS
+        return settings
+
+    @classmethod
+    def oauth_is_required(cls, config: OpenApiSettings) -> bool:
+        return config.uses_oauth
+
+    @classmethod
+    def oauth_provider(cls, config: OpenApiSettings) -> OAuthProvider:
+        """From settings alone: a document must not choose who receives the client secret."""
+        return OAuthProvider(
+            token_url=config.token_url or "",
+            authorize_url=config.authorize_url or "",
+            grant="authorization_code" if config.auth == "oauth_code" else "client_credentials",
+            scope=config.scopes,
+            token_auth=config.client_auth,
+            client_id=config.client_id,
+            client_secret=config.client_secret,
+        )
+
+    def instance_name(self) -> str:
+        return httpx.URL(self.settings.base_url or self.settings.spec_url or "").host
+
+    async def verify(self) -> str:
+        api = await self._source.refresh()
+        found = f"{api.title}: {len(api.tools)} tools, {len(api.skipped)} operations skipped."
+        if name := self.settings.test_operation:
+            if name not in api.plans or api.plans[name].writes:
+                raise IntegrationError(
+                    "config", f"The test operation {name} is not a GET on offer."
+                )
+            await self.call_tool(name, {})
+            return f"{found} {name} answered."
+        if self.settings.uses_oauth:
+            await self.async_oauth_token()
+        return f"{found} The API itself was not called: name a test operation for that."
+
+    async def get_tools(self) -> list[ToolDef | SkippedOperation]:
+        api = await self._source.refresh()
+        if self.settings.spec_url and not api.routes.keys() <= self.settings.routes.keys():
+            # Stored before the tools are offered, for processes that read the document later.
+            routes = api.routes | self.settings.routes
+            await asyncio.to_thread(self.write_config, {"routes": routes})
+        return [*api.tools, *api.skipped]
+
+    async def call_tool(self, name: str, arguments: dict[str, Any]) -> ToolResult:
+        plan = self._source.api.plans.get(name) if self._source.api else None
+        # Another process may have listed a newer document than this one has read.
+        if plan is None or not all(map(plan.knows, arguments)):
+            plan = await self._latest_plan(name)
+        request = build(plan, arguments)
+        return result_of(await self._send(plan.method, request, follow=not plan.writes))
+
+    async def aclose(self) -> None:
+        self._source.close()
+
+    async def _latest_plan(self, name: str) -> Plan:
+        try:
+            plans = (await self._source.refresh()).plans
+        except (IntegrationError, httpx.HTTPError) as error:
+            cause = as_integration_error(error)
+            raise NotSentError(cause.kind, f"The document could not be read. {cause}") from None
+        if name not in plans:
+            raise NotSentError(
+                "not_found", "The document has moved or dropped this operation. List tools again."
+            )
+        return plans[name]
+
+    async def _send(self, method: str, request: Request, *, follow: bool) -> httpx.Response:
+        query = "&".join(request.query + self._auth_query)
+        return await self.async_http.request(
+            method,
+            f"{request.url}?{query}" if query else request.url,
+            headers=request.headers | self._auth_headers,
+            content=request.content,
+            files=request.files,
+            auth=httpx.USE_CLIENT_DEFAULT if self.settings.uses_oauth else _NO_TOKEN,
+            follow_redirects=follow,
+        )
+
+    async def _fetch_document(self, conditions: dict[str, str]) -> httpx.Response:
+        """With credentials only if it is refused without, and is kept on the API's own origin."""
+        settings, headers = self.settings, {"Accept": _DOCUMENT_TYPES, **conditions}
+        url = (settings.spec_url or "").partition("#")[0]
+        if not self._document_is_private:
+            try:
+                return await self.async_http.get(url, headers=headers, auth=_NO_TOKEN)
+            except httpx.HTTPStatusError as error:
+                is_own = settings.auth != "none" and is_same_origin(settings.base_url or url, url)
+                if not is_own or error.response.status_code not in (401, 403, 404):
+                    raise
+        address, _, query = url.partition("?")
+        request = Request(address, [query] if query else [], headers)
+        response = await self._send("GET", request, follow=True)
+        self._document_is_private = True
+        return response

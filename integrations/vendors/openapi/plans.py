@@ -1,0 +1,52 @@
+"""What is worked out once for each operation, so that a call only fills in values."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+BodyKind = Literal["json", "form", "multipart", "raw"]
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """Where one argument goes, and how it is written."""
+
+    name: str
+    # path, query, header, field (of the body) or body (all of it)
+    place: str
+    # An OpenAPI style, or: tabDelimited, json, file, or auto (a form field that declares none).
+    style: str = "auto"
+    explode: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    kind: BodyKind
+    media_type: str
+    fields: dict[str, Slot]
+    # Whether arguments that have no slot are further fields.
+    is_open: bool = False
+    sent_when_empty: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    method: str
+    server: str
+    path: str
+    # A query that the document writes into the path.
+    query: str
+    slots: dict[str, Slot]
+    body: Body | None
+    # Lower-case header and query names that carry credentials.
+    reserved: frozenset[str]
+
+    @property
+    def route(self) -> str:
+        return f"{self.method} {self.server}{self.path}{self.query and '?'}{self.query}"
+
+    @property
+    def writes(self) -> bool:
+        return self.method not in ("GET", "HEAD")
+
+    def knows(self, argument: str) -> bool:
+        return argument in self.slots or (self.body is not None and self.body.is_open)
