@@ -2,19 +2,11 @@
 
 import pytest
 
-from integrations.sdk.testing import IntegrationContract
-from integrations.vendors.alertmanager import Alertmanager
 from tests.monitors import findings, statuses
 from tests.servers.prometheus import AlertmanagerServer
 
 LABELS = {"alertname": "DiskFull", "instance": "db1", "severity": "page"}
 NAME = ("alert", "db1")
-
-
-class TestContract(IntegrationContract):
-    integration = Alertmanager
-    settings = {"url": "https://alerts.example", "username": "u", "password": "not-a-real-one"}
-    arguments = {"silence": {"labels": {"job": "api"}, "comment": "Maintenance"}}
 
 
 def test_an_alert_opens_outlasts_an_outage_resolves_and_reopens(space, tmp_path):

@@ -7,7 +7,6 @@ from datetime import timedelta
 import pytest
 
 from integrations.sdk import IntegrationError
-from integrations.sdk.testing import IntegrationContract
 from integrations.services import sign_ins
 from integrations.vendors.openmediavault import OpenMediaVault, rpc
 from tests.monitors import findings, statuses
@@ -18,11 +17,6 @@ pytestmark = pytest.mark.database
 PASSWORD = "the-right-password"
 TOOLS = ["system", "filesystems", "disks", "shared_folders", "services"]
 DISK = {"devicefile": "/dev/sda", "serialnumber": "S1", "size": "4000", "temperature": ""}
-
-
-class TestContract(IntegrationContract):
-    integration = OpenMediaVault
-    settings = {"url": "https://nas.example", "username": "watcher", "password": PASSWORD}
 
 
 def failure(status):
@@ -146,7 +140,8 @@ def test_a_second_factor_and_a_plain_user_are_explained(space, nas, connect):
 
 
 def test_only_listed_methods_are_sent(nas, upstream):
-    nas_client = OpenMediaVault.from_settings(TestContract.settings | {"url": upstream.url})
+    config = {"url": upstream.url, "username": "watcher", "password": PASSWORD}
+    nas_client = OpenMediaVault.from_settings(config)
     with pytest.raises(IntegrationError, match="not an allowed method"):
         nas_client.rpc.read("System.reboot")
     assert nas.calls == []

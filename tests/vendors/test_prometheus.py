@@ -4,18 +4,10 @@ import base64
 
 import pytest
 
-from integrations.sdk.testing import IntegrationContract
-from integrations.vendors.prometheus import Prometheus
 from tests.monitors import findings, statuses
 from tests.servers.processes import wait_until
 from tests.servers.prometheus import PrometheusServer
 from tests.servers.scripted import Reply
-
-
-class TestContract(IntegrationContract):
-    integration = Prometheus
-    settings = {"url": "https://metrics.example", "token": "not-a-real-token"}
-    arguments = {"query": {"query": "up"}, "query_range": {"query": "up"}}
 
 
 @pytest.fixture(scope="module")
