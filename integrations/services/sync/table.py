@@ -1,8 +1,8 @@
 """Reading and writing batches of records in plain SQL, which is many times faster than the ORM."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db import connection as database
@@ -73,12 +73,13 @@ def look_up(connection_id: int, keys: list[str]) -> dict[str, Stored]:
 def write(source: Connection, plan: Plan) -> None:
     """Inside the lease's transaction, so nobody else writes this connection's records."""
     if plan.new or plan.rewritten:
-        shared = (changes.advance(source.data_set_id), _adapted(timezone.now()), 0)
+        adapt = database.ops.adapt_datetimefield_value
+        shared = (changes.advance(source.data_set_id), adapt(timezone.now()), 0)
         _insert(plan.new, shared, (source.pk, source.data_set_id))
         assignments = ", ".join(f"{column} = %s" for column in _WRITTEN)
         _update(
             f"{assignments}, deleted_at = NULL, deleted_by_run = NULL",
-            [(*_values(row), *shared, pk) for pk, row in plan.rewritten],
+            [(*_values(row, adapt), *shared, pk) for pk, row in plan.rewritten],
         )
     _update("version = %s, missing = 0", [(version, pk) for pk, version in plan.confirmed])
     for start in range(0, len(plan.gone), 10_000):
@@ -98,16 +99,13 @@ def _insert(new: list[tuple[str, Row]], shared: tuple[Any, ...], owners: tuple[i
                     copy.write_row((*row[:-1], data, *shared, key, *owners))
         else:
             marks = ", ".join(["%s"] * len(_INSERTED))
-            rows = [(*_values(row), *shared, key, *owners) for key, row in new]
+            adapt = database.ops.adapt_datetimefield_value  # Once: `database` is a slow proxy.
+            rows = [(*_values(row, adapt), *shared, key, *owners) for key, row in new]
             cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", rows)
 
 
-def _values(row: Row) -> tuple[Any, ...]:
-    return *row[:-2], _adapted(row.updated_at), row.data
-
-
-def _adapted(moment: datetime | None) -> Any:
-    return database.ops.adapt_datetimefield_value(moment)
+def _values(row: Row, adapt: Callable[[Any], Any]) -> tuple[Any, ...]:
+    return *row[:-2], adapt(row.updated_at), row.data
 
 
 def _update(assignments: str, rows: list[Any]) -> None:
