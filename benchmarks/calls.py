@@ -25,7 +25,7 @@ from tests.servers.tidegate import running_tidegate  # noqa: E402
 
 PEER = "fastmcp==4.2.12"
 PEER_ENVIRONMENT = HERE.parent / "build" / "fastmcp"
-CALLERS, CALLS, ROUNDS = 32, 3200, 5
+CALLERS, CALLS, ROUNDS = 32, 1920, 5
 REVISION = "2026-07-28"
 
 

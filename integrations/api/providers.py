@@ -27,10 +27,11 @@ class ListedToolSerializer(serializers.Serializer[Any]):
 
 class CatalogueSerializer(serializers.ModelSerializer[Catalogue]):
     tools = serializers.SerializerMethodField()
+    digest = serializers.CharField(source="connection.catalogue_digest")
 
     class Meta:
         model = Catalogue
-        fields = ["listed_at", "error", "tools", "skipped"]
+        fields = ["listed_at", "error", "tools", "skipped", "digest"]
 
     @extend_schema_field(ListedToolSerializer(many=True))
     def get_tools(self, catalogue: Catalogue) -> Any:
@@ -39,6 +40,9 @@ class CatalogueSerializer(serializers.ModelSerializer[Catalogue]):
 
 class ReviewInput(Input):
     writes = serializers.DictField(child=serializers.BooleanField(), help_text="By tool.")
+    seen = serializers.CharField(
+        required=False, help_text="The `digest` that you read. Refused if the tools changed since."
+    )
 
 
 class Catalogues(DataSetView):

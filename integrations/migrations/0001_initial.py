@@ -42,6 +42,7 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("encrypted_settings", models.TextField()),
                 ("version", models.CharField(default="", max_length=32)),
+                ("generation", models.PositiveIntegerField(default=0)),
                 ("encrypted_cursor", models.TextField(default="")),
                 ("ca_certificate", models.TextField(default="")),
                 ("reach", models.CharField(max_length=10)),
@@ -90,6 +91,13 @@ class Migration(migrations.Migration):
                 ("key_fingerprint", models.CharField(default="", max_length=16)),
                 ("setup_token_hash", models.CharField(default="", max_length=64)),
                 ("worker_seen_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SignIns",
+            fields=[
+                ("account", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("attempts", models.JSONField(default=dict)),
             ],
         ),
         migrations.CreateModel(
@@ -251,6 +259,63 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="agents",
                         to="integrations.dataset",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Finding",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("fingerprint", models.CharField(max_length=64)),
+                ("category", models.TextField()),
+                ("kind", models.TextField()),
+                ("target", models.TextField()),
+                ("cause", models.TextField()),
+                (
+                    "severity",
+                    models.CharField(
+                        choices=[
+                            ("critical", "Critical"),
+                            ("warning", "Warning"),
+                            ("info", "Info"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("summary", models.TextField()),
+                ("evidence", models.JSONField(default=dict)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("acknowledged", "Acknowledged"),
+                            ("resolved", "Resolved"),
+                        ],
+                        default="open",
+                        max_length=12,
+                    ),
+                ),
+                ("first_seen", models.DateTimeField()),
+                ("last_seen", models.DateTimeField()),
+                ("opened_at", models.DateTimeField()),
+                ("times_opened", models.PositiveIntegerField(default=1)),
+                ("resolved_at", models.DateTimeField(null=True)),
+                ("acknowledged_at", models.DateTimeField(null=True)),
+                ("acknowledged_by", models.TextField(default="")),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="findings",
+                        to="integrations.connection",
                     ),
                 ),
             ],
@@ -531,6 +596,20 @@ class Migration(migrations.Migration):
                 ),
                 fields=("undo_of",),
                 name="one_undo_per_call",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(
+                condition=models.Q(("status", "resolved"), _negated=True),
+                fields=["connection"],
+                name="unresolved_findings",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="finding",
+            constraint=models.UniqueConstraint(
+                fields=("connection", "fingerprint"), name="one_finding_per_condition"
             ),
         ),
         migrations.AddConstraint(

@@ -28,6 +28,8 @@ class Connection(models.Model):
     encrypted_settings = models.TextField()
     # Changes with the settings, but not when tokens are renewed.
     version = models.CharField(max_length=32, default="")
+    # Counts the times that an integration stored tokens which it had renewed by itself.
+    generation = models.PositiveIntegerField(default=0)
     # Encrypted too: a cursor can be a link with a credential in it.
     encrypted_cursor = models.TextField(default="")
     ca_certificate = models.TextField(default="")

@@ -17,23 +17,29 @@ class Bearer(httpx.Auth):
         self, request: httpx.Request
     ) -> Generator[httpx.Request, httpx.Response, None]:
         request.read()
+        held = self._integration._access_token
         token = self._integration.oauth_token()
-        response = yield _with(request, token)
+        response = yield _with(request, held, token)
         if _was_rejected(request, response, token):
-            yield _with(request, self._integration.oauth_token(rejected=token))
+            yield _with(request, token, self._integration.oauth_token(rejected=token))
 
     async def async_auth_flow(
         self, request: httpx.Request
     ) -> AsyncGenerator[httpx.Request, httpx.Response]:
         await request.aread()
+        held = self._integration._access_token
         token = await self._integration.async_oauth_token()
-        response = yield _with(request, token)
+        response = yield _with(request, held, token)
         if _was_rejected(request, response, token):
-            yield _with(request, await self._integration.async_oauth_token(rejected=token))
+            yield _with(request, token, await self._integration.async_oauth_token(rejected=token))
 
 
-def _with(request: httpx.Request, token: str) -> httpx.Request:
-    if token:
+def _with(request: httpx.Request, old: str, token: str) -> httpx.Request:
+    """Where the integration put the token in a header of its own, that is where it goes."""
+    own = [name for name, value in request.headers.items() if old and value.endswith(old)]
+    for name in own:
+        request.headers[name] = request.headers[name].removesuffix(old) + token
+    if token and not own:
         request.headers["Authorization"] = f"Bearer {token}"
     return request
 

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Protocol
 import httpx
 from pydantic import Field
 
-from .base import BaseIntegration
+from .base import BaseIntegration, settings_model
 from .bearer import Bearer
 from .clients import Clients
 from .settings import RequiredFieldsModel, plain_values
@@ -96,8 +96,30 @@ class BaseOAuthIntegration(BaseIntegration):
 
     @classmethod
     def host_settings(cls) -> dict[str, bool]:
-        named = {"access_token": True, cls.OAUTH_REFRESH_FIELD: True}
+        named = {cls._access_field(): True, cls.OAUTH_REFRESH_FIELD: True}
         return {"issued_at": False, "expires_at": False} | named
+
+    @classmethod
+    def _access_field(cls) -> str:
+        """`access_token` or, where there is none, the one other optional setting like it."""
+        fields = settings_model(cls).model_fields
+        others = [
+            name
+            for name, field in fields.items()
+            if name.endswith("token")
+            and name != cls.OAUTH_REFRESH_FIELD
+            and not field.is_required()
+        ]
+        return others[0] if len(others) == 1 else "access_token"
+
+    @property
+    def _access_token(self) -> str:
+        token = getattr(self.CONFIGURATION_ARGS, self._access_name, None) or ""
+        return token if isinstance(token, str) else str(token.get_secret_value())
+
+    @cached_property
+    def _access_name(self) -> str:
+        return self._access_field()
 
     @classmethod
     def oauth_provider(cls, config: Any) -> OAuthProvider:
@@ -183,7 +205,7 @@ class BaseOAuthIntegration(BaseIntegration):
     def oauth_revoke(cls, config: Any) -> bool | Awaitable[bool]:
         """Return whether the provider was told to end the tokens."""
         provider, values = cls.oauth_provider(config), plain_values(config)
-        held = {"refresh_token": cls.OAUTH_REFRESH_FIELD, "access_token": "access_token"}
+        held = {"refresh_token": cls.OAUTH_REFRESH_FIELD, "access_token": cls._access_field()}
         kind = next((kind for kind, name in held.items() if values.get(name)), None)
         if provider.revoke_url and kind:
             provider.revoke(cls.oauth_http(), values[held[kind]], kind)
@@ -192,6 +214,7 @@ class BaseOAuthIntegration(BaseIntegration):
     @classmethod
     def _tokens(cls, provider: OAuthProvider, **form: str) -> Changes:
         tokens = provider.request_tokens(cls.oauth_http(), **form)
+        tokens[cls._access_field()] = tokens.pop("access_token")
         if "refresh_token" in tokens:
             tokens[cls.OAUTH_REFRESH_FIELD] = tokens.pop("refresh_token")
         return {k: v for k, v in tokens.items() if k in cls.CONFIGURATION_ARGS.model_fields}
@@ -240,31 +263,26 @@ class BaseOAuthIntegration(BaseIntegration):
         self.CONFIGURATION_ARGS = config.model_validate(plain_values(config) | dict(changes))
 
     def _renewal(self, rejected: str | None) -> Future[Any] | None:
-        config = self.CONFIGURATION_ARGS
-        token = _access_token(config)
-        is_due = (
-            (token == rejected or is_ending(config)) if token else self.oauth_is_required(config)
-        )
+        config, token = self.CONFIGURATION_ARGS, self._access_token
+        if token:
+            is_due = token == rejected or is_ending(config)
+        else:  # With nowhere to keep one, it would be due for ever.
+            is_due = hasattr(config, self._access_name) and self.oauth_is_required(config)
         return self._token_keeper.renew(config) if is_due and self._token_keeper else None
 
     def _token_after(self, renewal: Future[Any] | None, rejected: str | None) -> str:
-        config = self.CONFIGURATION_ARGS
-        token = _access_token(config)
+        config, token = self.CONFIGURATION_ARGS, self._access_token
         still_works = token and token != rejected and not is_ending(config, early=False)
         # An early renewal that fails costs the caller nothing.
         if renewal and not (still_works and renewal.exception()):
-            self.CONFIGURATION_ARGS = config = renewal.result()
-        return _access_token(config)
+            self.CONFIGURATION_ARGS = renewal.result()
+        return self._access_token
 
 
 def is_ending(config: Any, *, early: bool = True) -> bool:
     """By the clock. Where the provider gave no lifetime, none is assumed."""
-    if not isinstance(expires_at := getattr(config, "expires_at", None), int | float):
+    expires_at = getattr(config, "expires_at", None)
+    if not expires_at or not isinstance(expires_at, int | float):
         return False
     lifetime = expires_at - (getattr(config, "issued_at", None) or expires_at)
     return time.time() >= expires_at - (min(RENEW_EARLY_SECONDS, lifetime / 4) if early else 0)
-
-
-def _access_token(config: Any) -> str:
-    token = getattr(config, "access_token", None) or ""
-    return token if isinstance(token, str) else str(token.get_secret_value())

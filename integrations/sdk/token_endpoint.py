@@ -1,6 +1,7 @@
 """A standard OAuth 2 provider, and the requests to its token and revocation endpoints."""
 
 import json
+import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -83,7 +84,7 @@ def _token_reply(send: Callable[[], httpx.Response]) -> dict[str, Any]:
     # Some providers send an error with status 200.
     if code := reply.get("error"):
         raise OAuthError.from_code(code, reply.get("error_description"))
-    if not (isinstance(reply.get("access_token"), str) and reply["access_token"]):
+    if not (isinstance(token := reply.get("access_token"), str) and re.fullmatch("[!-~]+", token)):
         raise IntegrationError(
             "body", "The token endpoint's reply holds no access token. Check its address."
         )

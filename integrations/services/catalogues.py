@@ -149,7 +149,9 @@ def _claim(connection: Connection) -> bool:
     """One process does the listing for all."""
     now = timezone.now()
     catalogue = Catalogue.objects.filter(connection=connection)
-    stale = catalogue.filter(attempted_at__lt=now - timedelta(seconds=FRESH_SECONDS))
+    # After a failure its agents have no tools, so it is tried again sooner.
+    seconds = FRESH_SECONDS if connection.catalogue_digest else 2 * LOOK_SECONDS
+    stale = catalogue.filter(attempted_at__lt=now - timedelta(seconds=seconds))
     return bool(stale.exists() and stale.update(attempted_at=now)) or not catalogue.exists()
 
 

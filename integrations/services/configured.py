@@ -11,7 +11,13 @@ from pydantic import BaseModel
 from ..logs import hide_from_logs
 from ..models import Connection
 from ..registry import Entry
-from ..sdk import BaseIntegration, BaseOAuthIntegration, InfrastructureMonitor, IntegrationError
+from ..sdk import (
+    BaseIntegration,
+    BaseOAuthIntegration,
+    InfrastructureMonitor,
+    IntegrationError,
+    OAuthError,
+)
 from ..sdk.addresses import Reach
 from ..sdk.base import guard_for
 from ..sdk.clients import Clients
@@ -96,6 +102,15 @@ class Configured:
             and self.oauth.oauth_is_required(self.model)
             and not stored.has_tokens(self.entry, self.values)
         )
+
+    def is_refusal(self, error: BaseException) -> bool:
+        """Whether only a person pressing Reconnect can mend this."""
+        return isinstance(error, OAuthError) and not error.temporary and self.needs_browser
+
+    def note(self, error: BaseException) -> None:
+        """An integration that renews by itself reports a refusal only by raising it."""
+        if self.is_refusal(error):
+            self.keeper.refuse(self.model, str(error))
 
     @cached_property
     def keeper(self) -> Keeper:

@@ -150,8 +150,19 @@ def _differs(draft: Configured, connection: Connection) -> bool:
 
 
 def _does_without_oauth(draft: Configured, connection: Connection) -> bool:
-    """Connect was pressed where it is optional. Saving the same settings takes that back."""
-    return connection.authorization_problem == NOT_CONNECTED and not draft.awaits_connect
+    """Where OAuth is optional and unused, saving the same settings withdraws the request for it."""
+    is_unused = not draft.awaits_connect and not stored.has_tokens(draft.entry, draft.values)
+    return bool(connection.authorization_problem) and is_unused
+
+
+@transaction.atomic
+def after_passing_test(connection: Connection, tested: Configured) -> None:
+    """A server that asked for a sign-in once, and works without one, is put back into use."""
+    revision.lock()
+    current = runs.lock(connection.pk)
+    if current.version == tested.version and _does_without_oauth(tested, current):
+        apply(current, tested)
+        connection.refresh_from_db()
 
 
 def _with_renewed_tokens(draft: Configured, as_read: Connection, current: Connection) -> Configured:

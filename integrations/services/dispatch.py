@@ -15,7 +15,6 @@ from ..models import Call
 from ..sdk import Undoable
 from ..sdk.clients import write_in_progress
 from ..sdk.errors import may_have_landed
-from ..sdk.scrubbing import Scrubber
 from . import loop, provided, vault
 from .answers import Answer, answer_of
 from .boundary import failure_of, invoke
@@ -58,7 +57,7 @@ async def undo(entry: Call, live: Live, method: str, token: Any) -> None:
         bound = getattr(await live.ready(), method)
         return await invoke(lambda: bound(token), {}, SECONDS)
 
-    await _attempt(entry, live.settings.scrubber, send)
+    await _attempt(entry, live, send)
     await loop.in_database(_record, entry, live, None)
 
 
@@ -74,7 +73,7 @@ async def _run(entry: Call, offer: Offer, keywords: dict[str, Any]) -> Answer:
             method, given = getattr(await offer.live.ready(), offer.spec.name), keywords
         return await invoke(method, given, SECONDS, then=partial(answer_of, offer))
 
-    answer = await _attempt(entry, offer.live.settings.scrubber, send) or Answer(None, False)
+    answer = await _attempt(entry, offer.live, send) or Answer(None, False)
     entry.truncated, entry.has_blocks = answer.truncated, answer.has_blocks
     entry.evidence = answer.evidence
     if answer.error:
@@ -86,13 +85,14 @@ async def _run(entry: Call, offer: Offer, keywords: dict[str, Any]) -> Answer:
     return answer
 
 
-async def _attempt(entry: Call, scrubber: Scrubber, send: Callable[[], Awaitable[Any]]) -> Any:
+async def _attempt(entry: Call, live: Live, send: Callable[[], Awaitable[Any]]) -> Any:
     started = time.monotonic()
     with write_in_progress() if entry.writes else nullcontext([]) as accepted:
         try:
             value, entry.status = await send(), Call.Status.SUCCEEDED
         except Exception as error:
-            failure, value = failure_of(error, scrubber), None
+            failure, value = failure_of(error, live.settings.scrubber), None
+            live.settings.note(error)
             entry.status = Call.Status.FAILED
             entry.error_kind, entry.error_message = failure.kind, failure.message
             if entry.writes and may_have_landed(error, after_accepted_request=bool(accepted)):

@@ -19,7 +19,7 @@ class Live:
     """One version of a connection's settings, shared by all callers."""
 
     def __init__(self, connection: Connection) -> None:
-        self.version = connection.version
+        self.version = (connection.version, connection.generation)
         self.settings: Configured = configured.load(connection)
         self.built: BaseIntegration | None = None
         self._lock = threading.Lock()
@@ -30,7 +30,7 @@ class Live:
         self.next_look = 0.0
 
     def serves(self, connection: Connection) -> bool:
-        return self.version == connection.version
+        return self.version == (connection.version, connection.generation)
 
     def integration(self) -> BaseIntegration:
         """The first use runs the author's code, so keep it off the loop."""
@@ -75,8 +75,8 @@ def of(connection: Connection) -> Live | None:
 
 def retire_outdated() -> None:
     """Let go of the secrets and sockets of connections that were edited or deleted."""
-    rows = Connection.objects.filter(pk__in=list(_lives)).values_list("pk", "version")
-    current = dict(rows)
+    rows = Connection.objects.filter(pk__in=list(_lives)).values_list("pk", "version", "generation")
+    current = {row[0]: row[1:] for row in rows}
     with _lock:
         for pk in [pk for pk, live in _lives.items() if current.get(pk) != live.version]:
             _retire(pk)

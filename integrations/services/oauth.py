@@ -27,11 +27,11 @@ VALID_FOR = timedelta(minutes=15)
 RETRY_IDLE_RENEWAL = timedelta(hours=1)
 
 
-class Declined(Invalid):
-    """The person said no at the provider."""
+class NotConnected(Invalid):
+    """The person's own sign-in came to nothing, so they can be sent back to the connection."""
 
-    def __init__(self, connection: Connection) -> None:
-        super().__init__(f"Access was declined for {connection}, so nothing changed.")
+    def __init__(self, connection: Connection, why: str) -> None:
+        super().__init__(f"{connection} was not connected, and nothing changed. {why}")
         self.connection = connection
 
 
@@ -90,14 +90,18 @@ def finish(caller: Caller, path_and_query: str) -> Connection:
         raise Conflict("The connection was changed in the meantime. Press Connect again.")
     loaded = _load(connection)
     if query.get("error") == "access_denied":
-        raise Declined(connection)
+        raise NotConnected(connection, "Access was declined.")
     if "error" in query or not query.get("code"):
         said = one_line(query.get("error_description") or query.get("error"), loaded.scrubber)
-        raise Invalid(f"The provider gave no code ({said}), so nothing changed.")
+        raise NotConnected(connection, f"The provider gave no code ({said}).")
     kept = vault.decrypt(attempt.encrypted_client, f"authorization:{attempt.state_hash}")
     pending = _client(loaded, **kept, callback_url=settings.PUBLIC_URL + path_and_query)
     loaded.scrubber.learn([query["code"], pending.code_verifier])
-    changes = _ask(loaded, loaded.oauth.oauth_exchange_code, pending, query["code"])
+    try:
+        changes = _ask(loaded, loaded.oauth.oauth_exchange_code, pending, query["code"])
+    except Conflict as refusal:
+        advice = "Check its settings, such as the client ID and secret, and press Connect again."
+        raise NotConnected(connection, f"{refusal} {advice}") from None
     loaded.scrubber.learn(secrets_in(loaded.entry.fields, changes))
     connection = _replace_tokens(connection, loaded, changes)
     catalogues.refresh_and_wait_briefly(connection)
@@ -107,8 +111,13 @@ def finish(caller: Caller, path_and_query: str) -> Connection:
 def disconnect(access: Access, connection: Connection) -> str:
     """Forget the tokens, and keep records and grants. Says what the provider made of it."""
     access.require(Role.ADMIN)
-    loaded = _load(connection)
-    _replace_tokens(connection, loaded, {})
+    # After any renewal that is under way, or the token to revoke would be one that is spent.
+    with _load(connection).keeper.lease():
+        connection.refresh_from_db()
+        loaded = _load(connection)
+        _replace_tokens(connection, loaded, {})
+    if not stored.has_tokens(loaded.entry, loaded.values):
+        return f"{connection} had no tokens."
     try:
         if _ask(loaded, loaded.oauth.oauth_revoke, loaded.model):
             return "The tokens are deleted, and the provider has revoked them."

@@ -187,7 +187,10 @@ class OwnLive(Live):
     """What the gate needs to run these tools for one caller. There is nothing to decrypt."""
 
     def __init__(self, access: Access) -> None:
-        self.settings, self.built = _no_settings(), SyncedRecords(access)
+        self.settings, self._access = _no_settings(), access
+
+    async def ready(self) -> BaseIntegration:
+        return SyncedRecords(self._access)
 
 
 def own_connection() -> Connection:

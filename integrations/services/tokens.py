@@ -11,12 +11,12 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.db import Error, connections, transaction
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 from pydantic import BaseModel
 
 from ..models import Connection
-from ..sdk import IntegrationError, OAuthError
+from ..sdk import IntegrationError, NotSentError, OAuthError, as_integration_error
 from ..sdk.clients import Clients
 from ..sdk.oauth import is_ending, oauth_clients
 from ..sdk.settings import plain_values, secrets_in
@@ -46,6 +46,8 @@ class Keeper:
         self._row = Connection.objects.filter(pk=settings.connection_id or 0)
         self._lock = threading.Lock()
         self._renewing: Future[BaseModel] | None = None
+        # The settings as this instance last knew them to be stored.
+        self._known = settings.values
 
     def renew(self, stale: BaseModel) -> Future[BaseModel]:
         """Callers in one process share a renewal, and its failure too."""
@@ -59,29 +61,49 @@ class Keeper:
 
     def write(self, changes: Mapping[str, Any]) -> None:
         self._hide(changes)
-        _apart(self._store, changes, None).result()
+        _apart(self._write, changes).result()
+
+    @transaction.atomic
+    def _write(self, changes: Mapping[str, Any]) -> None:
+        if not secrets_in(self._settings.entry.fields, changes):
+            self._store(changes, None)
+        # Only over the tokens that it renewed: never after a Disconnect or a new sign-in.
+        elif self._store(changes, self._known):
+            # Other instances cannot renew through the host, and must be built again.
+            self._row.update(generation=F("generation") + 1)
+            revision.bump()
 
     def _renew(self, stale: dict[str, Any]) -> BaseModel:
         entry, mine = self._settings.entry, self._settings.values
-        with self._lease():
+        with self.lease():
             saved = self._saved()
             values = mine if saved is None else stored.with_tokens_of(entry, mine, saved)
             config = stored.validate(entry, values)
             self._hide(values)
             is_newer = stored.tokens_in(entry, values) != stored.tokens_in(entry, stale)
             if is_newer and saved and stored.has_tokens(entry, values) and not is_ending(config):
+                self._known = values
                 return config
             if saved is not None and (problem := self._row.get().authorization_problem):
                 raise OAuthError(f"{problem} An admin must press Connect on this connection.")
-            try:
-                changes = run(self._settings, self._settings.oauth.oauth_refresh, config)
-            except OAuthError as error:
-                if error.temporary or not self._settings.needs_browser:
-                    raise
-                self._refuse(values, error.message)
-                raise OAuthError(f"{error} An admin must press Reconnect.") from None
-            self._hide(values | dict(changes))
+            changes = self._refresh(config, values)
+            self._hide(values | changes)
             return self._store_patiently(changes, values)
+
+    def _refresh(self, config: BaseModel, values: dict[str, Any]) -> dict[str, Any]:
+        try:
+            changes = run(self._settings, self._settings.oauth.oauth_refresh, config)
+        except Exception as error:
+            if self._settings.is_refusal(error):
+                self._refuse(values, str(error))
+                raise OAuthError(f"{error} An admin must press Reconnect.") from None
+            cause = as_integration_error(error)
+            raise NotSentError(
+                cause.kind, f"The access token could not be renewed. {cause}"
+            ) from error
+        # The old token's end says nothing of the new one's.
+        clock = (f for f in self._settings.entry.fields if f.name in ("issued_at", "expires_at"))
+        return {f.name: None if f.nullable else f.default for f in clock} | dict(changes)
 
     def _store_patiently(self, changes: Mapping[str, Any], used: dict[str, Any]) -> BaseModel:
         """The old refresh token is spent, so this waits out a database that is restarting."""
@@ -97,10 +119,10 @@ class Keeper:
                 time.sleep(0.5)
 
     @transaction.atomic
-    def _store(self, changes: Mapping[str, Any], used: dict[str, Any] | None) -> None:
+    def _store(self, changes: Mapping[str, Any], used: dict[str, Any] | None) -> bool:
         revision.lock()
         if (saved := self._saved(having_tokens_of=used)) is None:
-            return
+            return False
         try:
             values = plain_values(stored.validate(self._settings.entry, saved | dict(changes)))
         except Invalid as refusal:
@@ -110,6 +132,8 @@ class Keeper:
             encrypted_settings=stored.seal(self._row.get(), values),
             renewal_due_at=timezone.now() + IDLE_RENEWAL,
         )
+        self._known = self._known if used is None else values
+        return True
 
     @transaction.atomic
     def _refuse(self, used: dict[str, Any], reason: str) -> None:
@@ -118,7 +142,7 @@ class Keeper:
             return
         connection = self._row.select_for_update(no_key=True).get()
         # A refusal of settings that are being tested, or are out of date, says nothing of these.
-        if connection.version == self._settings.version:
+        if connection.version == self._settings.version and not connection.authorization_problem:
             connection.require_authorization(one_line(reason, self._settings.scrubber))
             connection.save()
 
@@ -134,7 +158,7 @@ class Keeper:
         return saved
 
     @contextmanager
-    def _lease(self) -> Iterator[None]:
+    def lease(self) -> Iterator[None]:
         token = uuid.uuid4().hex
         while self._row.exists():
             now = timezone.now()

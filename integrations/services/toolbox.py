@@ -123,7 +123,10 @@ class Toolbox:
         resolved = await self._open(connection) if connection else None
         if resolved and name in resolved.by_full_name:
             return resolved.by_full_name[name]
-        raise NotFound("You have no tool of that name. The list of tools gives those you have.")
+        raise NotFound(
+            "You have no tool of that name now. The list of tools gives those you have. A "
+            "connection that is paused, down or waiting for authorization has none."
+        )
 
     def _connections(self, type_id: str | None) -> list[Connection]:
         return [

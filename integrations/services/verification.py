@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from ..models import Connection, Role
 from ..sdk import IntegrationError
-from . import configured, loop
+from . import catalogues, configured, connections, loop
 from .access import Access
 from .boundary import failure_of, invoke, one_line
 from .configured import Configured
@@ -28,9 +28,13 @@ def verify_draft(draft: Configured) -> Verdict:
 def verify(access: Access, connection: Connection) -> Verdict:
     access.require(Role.OPERATOR)
     try:
-        verdict = verify_draft(configured.load(connection))
+        loaded = configured.load(connection)
     except IntegrationError as error:
         verdict = Verdict(False, error.message, error.kind)
+    else:
+        if (verdict := verify_draft(loaded)).ok:
+            connections.after_passing_test(connection, loaded)
+            catalogues.refresh_and_wait_briefly(connection)
     remember(connection, verdict)
     return verdict
 

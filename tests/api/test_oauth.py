@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import httpx
 import pytest
 import trustme
 from django.test import Client
@@ -68,7 +69,7 @@ def start(space, connection):
 
 def come_back(space, asked, **query):
     query = {"state": asked["state"], **(query or {"code": "the-one-time-code"})}
-    return browser(space).get(f"/oauth/callback/?{urlencode(query)}", follow="error" in query)
+    return browser(space).get(f"/oauth/callback/?{urlencode(query)}", follow=True)
 
 
 def add(space, provider, integration="guarded"):
@@ -78,7 +79,7 @@ def add(space, provider, integration="guarded"):
 
 def connect(space, provider, integration="guarded"):
     connection = add(space, provider, integration)
-    assert come_back(space, start(space, connection)).status_code == 302
+    assert "is connected" in come_back(space, start(space, connection)).text
     return connection
 
 
@@ -124,7 +125,7 @@ def test_connecting_uses_pkce_and_shows_no_token(space, provider, settings):
     )
     assert (asked["scope"], asked["prompt"]) == ("openid offline_access", "consent")
     assert call(space)["result"] == {"sent": "Bearer [redacted]"}
-    shown = browser(space).get(reply["Location"]).text + space.api.get("connections/").text
+    shown = reply.text + space.api.get("connections/").text
     assert status(space) == "active" and "-token-1" not in shown
 
 
@@ -162,7 +163,7 @@ def test_a_callback_that_is_not_the_persons_own_fresh_one_changes_nothing(space,
     )
     assert (provider.forms, status(space)) == ([], "needs_authorization")
 
-    assert come_back(space, asked).status_code == 302
+    assert "is connected" in come_back(space, asked).text
     assert "already used" in come_back(space, asked).text
     assert len(provider.forms) == 1
 
@@ -218,6 +219,7 @@ def test_no_expiry_is_invented_and_a_401_gets_one_renewal_and_one_retry(
         (Reply(b"<html>Sign in</html>"), "no access token"),
         (Reply(b"<html>Blocked</html>", 403), "403"),
         (Reply({"access_token": None}), "no access token"),
+        (Reply({"access_token": "two\nlines"}), "no access token"),
         (Reply({"error": "temporarily_unavailable"}), "temporarily_unavailable"),
         (Reply({"error": "invalid_grant"}, 500), "500"),
     ],
@@ -228,7 +230,8 @@ def test_a_bad_token_reply_names_its_cause_and_loses_nothing(
     connect(space, provider)
     before, provider.valid, upstream.routes["/token"] = saved(), None, reply
 
-    assert cause in call(space)["error"]["message"]
+    message = call(space)["error"]["message"]
+    assert cause in message and "could not be renewed" in message
     assert (saved(), status(space)) == (before, "active")
 
     upstream.routes["/token"] = provider.token
@@ -398,3 +401,105 @@ def test_a_provider_with_its_own_library_state_and_renewal(space, register, upst
     assert space.api.post("tools/own_rotate/").json()["result"] == "[redacted]"
     assert saved()["ticket"] == "rotated-by-itself"
     assert "ticket" not in space.api.get("connections/").json()["results"][0]["config"]
+
+
+def test_own_field_names_and_headers_are_renewed_only_when_needed(space, provider, register, later):
+    class Config(RequiredFieldsModel):
+        base_url: str
+        client_id: str
+        client_secret: str
+        api_token: str = ""
+        renewal_token: str = ""
+        expires_at: float = 0
+
+    class Own(Guarded):
+        TYPE, CONFIGURATION_ARGS, OAUTH_REFRESH_FIELD = "own", Config, "renewal_token"
+
+        @classmethod
+        def oauth_refresh(cls, config):
+            return {k: v for k, v in super().oauth_refresh(config).items() if k != "expires_at"}
+
+        def me(self):
+            own = {"Authorization": f"Bearer {self.CONFIGURATION_ARGS.api_token}"}
+            return self.http.get("/me", headers=own).json()
+
+    register(Own)
+    connection = connect(space, provider, "own")
+    later(4000)
+
+    assert {call(space)["status"] for _ in range(5)} == {"succeeded"}
+    assert provider.issued == 2
+    space.api.post(f"connections/{connection['id']}/oauth/disconnect/")
+    assert saved()["api_token"] == saved()["renewal_token"] == ""
+
+
+@pytest.fixture
+def self_renewing(space, provider, register):
+    """An integration whose every use spends its refresh token, outside the host's lock."""
+
+    class Own(Guarded):
+        TYPE = "own"
+
+        def me(self):
+            form = {"refresh_token": self.CONFIGURATION_ARGS.refresh_token}
+            reply = httpx.post(f"{provider.server.url}/token", data=form, trust_env=False)
+            if reply.is_error:
+                raise OAuthError("The library was refused.")
+            self.write_config({"refresh_token": reply.json()["refresh_token"]})
+
+    register(Own)
+    return connect(space, provider, "own")
+
+
+def test_what_one_instance_renews_reaches_the_others(space, provider, self_renewing):
+    assert call(space)["status"] == "succeeded"
+    assert space.verify(self_renewing).json()["ok"]
+    assert call(space)["status"] == "succeeded"
+
+    provider.issued += 1
+    assert call(space)["status"] == "failed"
+    assert wait_until(lambda: status(space) == "needs_authorization")
+
+
+@pytest.mark.parametrize("by_host", [True, False])
+def test_a_renewal_under_way_does_not_outlive_disconnect(
+    space, provider, upstream, by_host, request
+):
+    connection = connect(space, provider) if by_host else request.getfixturevalue("self_renewing")
+    provider.valid, arrived, released = None, threading.Event(), threading.Event()
+
+    def slowly(seen):
+        arrived.set()
+        released.wait(20)
+        return provider.token(seen)
+
+    upstream.routes["/token"] = slowly
+    with ThreadPoolExecutor() as threads:
+        threads.submit(call, space)
+        arrived.wait(20)
+        threading.Timer(0.5, released.set).start()
+        space.api.post(f"connections/{connection['id']}/oauth/disconnect/")
+
+    assert (status(space), saved()["refresh_token"]) == ("needs_authorization", "")
+    [revoked] = [seen.body for seen in upstream.seen if seen.path == "/token/revocation"]
+    assert not by_host or b"token=refresh-token-2" in revoked
+
+
+def test_a_passing_test_withdraws_a_needless_request_to_connect(
+    space, provider, register, upstream
+):
+    class Optional(Guarded):
+        TYPE = "optional"
+        oauth_is_required = classmethod(lambda cls, config: False)
+
+        def async_me(self):
+            raise self.oauth_ask_to_connect("It answered 401.")
+
+    register(Optional)
+    upstream.routes["/me"] = {}
+    connection = add(space, provider, "optional")
+    call(space, "async_me")
+    assert status(space) == "needs_authorization"
+
+    assert space.verify(connection).json()["ok"]
+    assert status(space) == "active"

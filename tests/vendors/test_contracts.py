@@ -13,8 +13,10 @@ LOGIN = {"url": URL, "username": "reader", "password": SECRET}
 FORGE = {"url": URL, "repository": "owner/name", "token": SECRET}
 DOCUMENTS = {"search": {"query": "a"}, "get": {"id": "1"}, "publish": {"title": "A", "text": "b"}}
 ISSUES = {
-    **{"get": {"id": "1"}, "close": {"id": "1"}},
-    **{"create": {"title": "A"}, "comment": {"id": "1", "body": "b"}},
+    "get": {"id": "1"},
+    "close": {"id": "1"},
+    "create": {"title": "A"},
+    "comment": {"id": "1", "body": "b"},
 }
 # These look for their API or check what answers, and then say that the address is wrong.
 WRONG_ADDRESS = {"404": {"config"}, "non-JSON": {"config"}}
@@ -114,7 +116,9 @@ def test_none_is_left_out():
 
 
 def test_no_vendor_is_named_outside_its_own_module():
-    names = r"(?i)mediawiki|wordpress|gitea|forgejo|github|\bnats\b|prometheus|alertmanager|openmediavault"
+    names = (
+        r"(?i)mediawiki|wordpress|gitea|forgejo|github|\bnats\b|prometheus|alertmanager|mediavault"
+    )
     root = Path(integrations.__file__).parent
     sources = [*root.rglob("*.py"), *(root.parent / "project").rglob("*.py")]
     sources += (root.parent / "templates").rglob("*.html")

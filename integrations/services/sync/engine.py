@@ -11,7 +11,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from ...models import Connection, Run
-from ...sdk import Checkpoint, IntegrationError
+from ...sdk import BaseIntegration, Checkpoint, IntegrationError
 from ...sdk.errors import asked_wait
 from ...sdk.guard import MAX_RETRY_WAIT_SECONDS
 from .. import configured, deletions, findings, loop, runs, schedules, vault
@@ -100,26 +100,28 @@ def _attempt(lease: Lease) -> _Ending:
         source = configured.load(lease.run.connection)
     except IntegrationError as error:
         return _Ending(Failure(error.kind, error.message))
+    integration = None
     try:
-        return _Ending(gap=_sync(lease, source))
+        integration = source.build()
+        return _Ending(gap=_sync(lease, source, integration))
     except (Exception, SystemExit) as error:
+        source.note(error)
         # The client has already sat out a short wait, to no avail.
         wait = asked_wait(error) or 0
         return _Ending(
             failure_of(error, source.scrubber), wait if wait > MAX_RETRY_WAIT_SECONDS else None
         )
     finally:
-        loop.run(source.clients.aclose())
+        loop.run(source.close(integration))
 
 
-def _sync(lease: Lease, source: Configured) -> str:
+def _sync(lease: Lease, source: Configured, integration: BaseIntegration) -> str:
     """Gives the reason if the listing had an unexpected gap."""
     run = lease.run
     if source.entry.manager is None:
         raise IntegrationError("config", "This integration no longer syncs.")
     if not run.has_checkpoint:
         run.unchanged, run.skipped, run.skipped_items = 0, 0, []  # A crashed attempt counted them.
-    integration = source.build()
     starts_over = run.full and not run.has_checkpoint
     integration.cursor = None if starts_over else _saved_cursor(run.connection)
     store = _FollowedStore(lease, source.scrubber, from_beginning=integration.cursor is None)

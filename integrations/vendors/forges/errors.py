@@ -20,6 +20,10 @@ def explained(response: httpx.Response, subject: str) -> IntegrationError | None
             f"{subject} was not found. Check the address and the name, and that the "
             "connection's account may see it.",
         )
+    if status == 423:
+        return IntegrationError("http", "The repository is archived or locked, so nothing changed.")
+    if status == 412:
+        return IntegrationError("http", "The issue has open dependencies. Close those first.")
     is_spent = headers.get("x-ratelimit-remaining") == "0" or "retry-after" in headers
     if status in (403, 429) and is_spent:
         return IntegrationError(

@@ -52,7 +52,7 @@ class Credentials:
         try:
             return await self._integration.async_oauth_token(rejected)
         except Exception as error:
-            raise not_sent(error, "The access token could not be renewed. ") from error
+            raise not_sent(error) from error
 
     def _challenge_in(self, response: httpx.Response) -> Challenge | None:
         if response.status_code not in (401, 403):

@@ -45,9 +45,9 @@ def explain(error: BaseException) -> IntegrationError:
     return as_integration_error(error)
 
 
-def not_sent(error: BaseException, opening: str = "") -> NotSentError:
+def not_sent(error: BaseException) -> NotSentError:
     known = explain(error)
-    return NotSentError(known.kind, opening + known.message)
+    return NotSentError(known.kind, known.message)
 
 
 def _from_protocol(error: MCPError) -> IntegrationError:

@@ -33,9 +33,9 @@ def callback(request: HttpRequest, caller: Caller) -> HttpResponse:
     try:
         connection = oauth.finish(caller, request.get_full_path())
         messages.success(request, f"{connection} is connected.")
-    except oauth.Declined as declined:
-        connection = declined.connection
-        messages.error(request, declined.detail)
+    except oauth.NotConnected as refusal:
+        connection = refusal.connection
+        messages.error(request, refusal.detail)
     return redirect(after_connecting(connection))
 
 
