@@ -113,9 +113,9 @@ def _noted(request: httpx.Request, response: httpx.Response) -> httpx.Response:
 
 
 @contextmanager
-def write_in_progress() -> Iterator[list[httpx.Request]]:
-    """Turns retries off. Gives a list of the requests, other than reads, that servers accept."""
-    tokens = writing.set(True), _accepted.set([])
+def calling_a_tool(*, writes: bool) -> Iterator[list[httpx.Request]]:
+    """A write turns retries off. Gives the requests, other than reads, that servers accept."""
+    tokens = writing.set(writes), _accepted.set([])
     try:
         yield _accepted.get()
     finally:

@@ -152,7 +152,7 @@ class IntegrationContract(DeclarationContract):
         with ThreadPoolExecutor(1) as thread:
             error = thread.submit(run).exception()
         assert sent, f"It sent no request through self.http. Check `arguments`. ({error!r})"
-        return error and as_integration_error(error), instance, sent
+        return as_integration_error(error) if error else None, instance, sent
 
 
 async def _finish(value: Any, instance: Any) -> Any:

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -13,7 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from ..models import Call
 from ..sdk import Undoable
-from ..sdk.clients import write_in_progress
+from ..sdk.clients import calling_a_tool
 from ..sdk.errors import may_have_landed
 from . import loop, provided, vault
 from .answers import Answer, answer_of
@@ -87,7 +86,7 @@ async def _run(entry: Call, offer: Offer, keywords: dict[str, Any]) -> Answer:
 
 async def _attempt(entry: Call, live: Live, send: Callable[[], Awaitable[Any]]) -> Any:
     started = time.monotonic()
-    with write_in_progress() if entry.writes else nullcontext([]) as accepted:
+    with calling_a_tool(writes=entry.writes) as accepted:
         try:
             value, entry.status = await send(), Call.Status.SUCCEEDED
         except Exception as error:
