@@ -9,7 +9,7 @@ from django.db import connection
 from integrations import models, tasks
 from integrations.sdk import Checkpoint, Record
 from integrations.services import access, broker, connections, data_sets, runs
-from integrations.services.search import finder, indexer, progress
+from integrations.services.search import backlog, finder, indexer, progress
 from integrations.services.sync import engine
 from integrations.services.sync.lease import Lease
 from tests.plugins import scripted_source
@@ -133,7 +133,7 @@ def test_a_long_run_wakes_the_indexer_as_it_commits(sync_only, woken, monkeypatc
 
 
 def test_a_crashed_indexer_is_taken_over_where_it_stopped(space, sync_only, monkeypatch):
-    monkeypatch.setattr(indexer, "BATCH_SIZE", 10)
+    monkeypatch.setattr(backlog, "BATCH_SIZE", 10)
     sync_only(pages(40, "moon"))
     data_set = space.access.data_set.pk
     assert indexer.take_turn(data_set, seconds=0)
@@ -162,7 +162,7 @@ def test_a_failed_batch_is_done_again(space, sync_only, monkeypatch):
 
 
 def test_indexers_that_start_together_write_each_record_once(space, sync_only, monkeypatch):
-    monkeypatch.setattr(indexer, "BATCH_SIZE", 20)
+    monkeypatch.setattr(backlog, "BATCH_SIZE", 20)
     sync_only(pages(300, "moon"))
     data_set, write, written = space.access.data_set.pk, indexer.index().write, []
     monkeypatch.setattr(indexer.index(), "write", lambda new: (written.extend(new), write(new)))

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
-from django.db.models.functions import Left
+from django.db.models import QuerySet
 
 from ...models import Record
 from ..access import Access
-from . import indexer, progress, snippets, terms
+from . import backlog, indexer, progress, snippets, terms, texts
 from .index import Query
 from .snippets import Snippet
 
@@ -51,52 +50,36 @@ def search(
     if wanted and connection_ids:
         ids = indexer.index().best(Query(wanted, connection_ids, limit + 1, offset, is_behind))
     # Whatever the index says, the records themselves decide what is shown.
-    live = Record.objects.filter(pk__in=ids[:limit], deleted_at=None)
+    live = texts.with_start(Record.objects.filter(pk__in=ids[:limit], deleted_at=None))
     rows = {row.pk: row for row in (live if whole else _in_brief(live))}
     words = terms.words_of_query(query)
     shown = [rows[pk] for pk in ids if pk in rows and rows[pk].connection_id in connection_ids]
     hits = [_hit(record, words) for record in shown]
-    return Found(hits, len(ids) > limit, is_behind and _is_catching_up(data_set_id))
+    return Found(hits, len(ids) > limit, is_behind and backlog.hides_records(data_set_id))
 
 
 def browse(access: Access, records: QuerySet[Record], *, limit: int, offset: int) -> Found:
     """A page of these records in their own order, each with the start of its text."""
     # The ids first, so that the database passes over earlier pages without reading their texts.
     ids = list(records.values_list("pk", flat=True)[offset : offset + limit + 1])
-    rows = _in_brief(Record.objects.all()).in_bulk(ids[:limit])
+    rows = _in_brief(texts.with_start(Record.objects.all())).in_bulk(ids[:limit])
     hits = [_hit(rows[pk], []) for pk in ids if pk in rows]
-    return Found(hits, len(ids) > limit, _is_catching_up(access.data_set.pk))
-
-
-def _is_catching_up(data_set_id: int) -> bool:
-    """Deletions that are not indexed yet do not count: they change no result."""
-    if (lag := progress.lag(data_set_id)) is None:
-        return False
-    sequence, record_id = lag[0]
-    live = Record.objects.filter(data_set_id=data_set_id, deleted_at=None, sequence__gte=sequence)
-    return live.filter(Q(sequence__gt=sequence) | Q(pk__gt=record_id)).exists()
+    return Found(hits, len(ids) > limit, backlog.hides_records(access.data_set.pk))
 
 
 def _in_brief(records: QuerySet[Record]) -> QuerySet[Record]:
-    """With as much of each text as most snippets need."""
     columns = ("title", "external_id", "url", "updated_at", "deleted_at", "connection__name")
-    brief = records.select_related("connection").only(*columns)
-    return brief.annotate(short_text=Left("text", indexer.SHORT_TEXT))
+    return records.select_related("connection").only(*columns)
 
 
 def _hit(record: Record, words: list[str]) -> Hit:
-    text = vars(record).get("short_text")
-    if text is None:
-        text = record.text[: terms.MAX_TEXT_CHARACTERS]
-    elif words and len(text) == indexer.SHORT_TEXT:
-        text = indexer.searched_text(record.pk)
+    text = texts.searched(record) if words else texts.start(record)
     return Hit(record, str(snippets.of(str(record), [])), snippets.of(text, words))
 
 
 def _is_still_behind(data_set_id: int) -> bool:
-    if (lag := progress.lag(data_set_id)) is None:
+    if progress.lag(data_set_id) is None:
         return False
-    if len(indexer.waiting(data_set_id, *lag, FEW_CHANGES + 1)) > FEW_CHANGES:
-        return True
-    indexer.catch_up(data_set_id, CATCH_UP_SECONDS)
+    if backlog.length(data_set_id, FEW_CHANGES + 1) <= FEW_CHANGES:
+        indexer.catch_up(data_set_id, CATCH_UP_SECONDS)
     return progress.lag(data_set_id) is not None

@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 class Entry(NamedTuple):
     connection_id: int
     record_id: int
-    title: list[str]
-    text: Counter[str]
+    # As `Index.encode` gives them. Both are empty for a record that cannot be found.
+    terms: tuple[str, str] = ("", "")
 
 
 class Query(NamedTuple):
@@ -21,6 +21,9 @@ class Query(NamedTuple):
 
 
 class Index(Protocol):
+    def encode(self, title: list[str], text: Counter[str]) -> tuple[str, str]:
+        """A record's terms, in the form that `write` sends."""
+
     def write(self, entries: list[Entry]) -> None:
         """Inside a transaction, replace these records' entries. One with no terms is removed."""
 

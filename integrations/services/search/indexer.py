@@ -1,28 +1,22 @@
 """Following the change feed into the index, in short transactions."""
 
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import islice
 
 from django.db import connection as database
-from django.db import transaction
-from django.db.models import QuerySet
-from django.db.models.functions import Left
+from django.db import connections, transaction
 
-from ...models import Record, Tombstone
 from .. import broker, changes
-from ..changes import Change, Position
 from ..sync.store import stopping
-from . import postgresql, progress, sqlite, terms
-from .index import Entry, Index
+from . import backlog, postgresql, progress, sqlite
+from .index import Index
 
 INDEX_TASK = "integrations.index"
-BATCH_SIZE = 1000
-BATCH_TERMS = 200_000
 # A data set's turn, so that a large one does not keep the others waiting.
 TURN_SECONDS = 5
-# Up to this length, texts are read for a whole batch at once.
-SHORT_TEXT = 8000
 
 
 def index() -> Index:
@@ -62,69 +56,32 @@ def take_turn(data_set_id: int, seconds: float = TURN_SECONDS) -> bool:
         return False
     deadline = time.monotonic() + seconds
     try:
-        for entries, position in _batches(data_set_id):
-            with transaction.atomic():
-                if not lease.advance(position):
-                    return False
-                index().write(entries)
-            if time.monotonic() >= deadline or stopping.is_set():
-                return True
+        with closing(_read_ahead(backlog.batches(data_set_id, index()))) as batches:
+            for entries, position in batches:
+                with transaction.atomic():
+                    if not lease.advance(position):
+                        return False
+                    index().write(entries)
+                if time.monotonic() >= deadline or stopping.is_set():
+                    return True
         index().tidy()
         return True
     finally:
         lease.release()
 
 
-def waiting(data_set_id: int, after: Position, upto: int, limit: int) -> list[Change]:
-    """The changes that are not indexed yet, without their content."""
-    return _changes(_records(data_set_id), data_set_id, after, upto, limit)
-
-
-def _batches(data_set_id: int) -> Iterator[tuple[list[Entry], Position]]:
-    """Each with the position that it reaches. The caller stores that before it asks for more."""
-    records = _records(data_set_id).annotate(
-        short_title=Left("title", terms.MAX_TITLE_CHARACTERS), short_text=Left("text", SHORT_TEXT)
-    )
-    while lag := progress.lag(data_set_id):
-        after, upto = lag
-        found = _changes(records, data_set_id, after, upto, BATCH_SIZE)
-        # By id, because a record that is being purged may be listed twice.
-        entries: dict[int, Entry] = {}
-        size = 0
-        for change in found:
-            entry = entries[change.id] = _entry(change)
-            size += len(entry.title) + entry.text.total()
-            if size >= BATCH_TERMS:
-                yield list(entries.values()), change.position
-                entries, size = {}, 0
-        is_last = len(found) < BATCH_SIZE
-        yield list(entries.values()), (upto + 1, 0) if is_last else found[-1].position
-
-
-def _records(data_set_id: int) -> QuerySet[Record]:
-    columns = ("sequence", "connection_id", "external_id", "deleted_at")
-    return Record.objects.filter(data_set_id=data_set_id).only(*columns)
-
-
-def _changes(
-    records: QuerySet[Record], data_set_id: int, after: Position, upto: int, limit: int
-) -> list[Change]:
-    tombstones = Tombstone.objects.filter(data_set_id=data_set_id)
-    return changes.between(records, tombstones, after, upto, limit)
-
-
-def _entry(change: Change) -> Entry:
-    if change.record is None:
-        return Entry(change.connection_id, change.id, [], Counter())
-    read = vars(change.record)
-    text = read["short_text"]
-    if len(text) == SHORT_TEXT:
-        text = searched_text(change.id)
-    title = terms.of_title(read["short_title"])
-    return Entry(change.connection_id, change.id, title, terms.of_text(text))
-
-
-def searched_text(record_id: int) -> str:
-    """The database cuts it, because a text can be huge."""
-    row = Record.objects.filter(pk=record_id).values_list(Left("text", terms.MAX_TEXT_CHARACTERS))
-    return str((row.first() or [""])[0])
+def _read_ahead(batches: Iterator[backlog.Batch]) -> Generator[backlog.Batch, None, None]:
+    """Prepare the next batch while PostgreSQL writes one. SQLite's other writers need that gap."""
+    if database.vendor != "postgresql" or database.in_atomic_block:
+        yield from batches
+        return
+    yield from islice(batches, 2)  # A short backlog is not worth a second connection.
+    with ThreadPoolExecutor(1, "index") as thread:
+        try:
+            batch = next(batches, None)
+            while batch:
+                coming = thread.submit(next, batches, None)
+                yield batch
+                batch = coming.result()
+        finally:
+            thread.submit(connections.close_all)

@@ -1,5 +1,7 @@
 """The index on PostgreSQL: a tsvector for each record, under GIN."""
 
+from collections import Counter
+
 from django.db import connection as database
 from django.db import transaction
 from psycopg import Cursor
@@ -16,27 +18,33 @@ _IS_LIVE = (
 )
 
 
+def encode(title: list[str], text: Counter[str]) -> tuple[str, str]:
+    """Parsing a tsvector is slow, so only the terms that need positions are written as one."""
+    repeated = [term + _POSITIONS[min(count, 5)] for term, count in text.items() if count > 1]
+    weighted = [f"{term}:1A" for term in title] + repeated[:_MAX_REPEATED_TERMS]
+    return " ".join(weighted), " ".join(text)
+
+
 def write(entries: list[Entry]) -> None:
-    kept = [entry for entry in entries if entry.title or entry.text]
+    kept = [entry for entry in entries if any(entry.terms)]
     with database.cursor() as cursor:
         _allow_memory()
         cursor.execute(
             f"DELETE FROM {_TABLE} WHERE record_id = ANY(%s::bigint[])",
             [[entry.record_id for entry in entries]],
         )
-        # Parsing a tsvector is slow, so only the terms that need positions take that way. No term
-        # has a space or punctuation in it. Bound by the server, the batch is not parsed as SQL.
+        # Unlike Django's cursor, this one sends the batch apart from the SQL, unquoted.
         with database.wrap_database_errors, Cursor(database.connection) as bound:
             bound.execute(
                 f"INSERT INTO {_TABLE} SELECT record_id, connection_id, "
                 "array_to_tsvector(string_to_array(plain, ' ')) || weighted::tsvector "
                 "FROM unnest(%b::bigint[], %b::bigint[], %b::text[], %b::text[]) "
-                "AS given(record_id, connection_id, plain, weighted)",
+                "AS given(record_id, connection_id, weighted, plain)",
                 [
                     [entry.record_id for entry in kept],
                     [entry.connection_id for entry in kept],
-                    [" ".join(entry.text) for entry in kept],
-                    [_weighted(entry) for entry in kept],
+                    [entry.terms[0] for entry in kept],
+                    [entry.terms[1] for entry in kept],
                 ],
             )
 
@@ -52,9 +60,10 @@ def best(query: Query) -> list[int]:
     with database.cursor() as cursor:
         _allow_memory()
         # Ranked as alternatives: ts_rank judges a conjunction by distances, which are not kept.
+        # "+ 0" keeps the planner off the connections' index, which it overrates after a sync.
         cursor.execute(
             f"SELECT record_id FROM {_TABLE} "
-            "WHERE terms @@ %s::tsquery AND connection_id = ANY(%s::bigint[]) "
+            "WHERE terms @@ %s::tsquery AND connection_id + 0 = ANY(%s::bigint[]) "
             f"{_IS_LIVE if query.skips_deleted else ''} "
             "ORDER BY ts_rank(terms, %s::tsquery) DESC, length(terms), record_id "
             "LIMIT %s OFFSET %s",
@@ -67,11 +76,6 @@ def best(query: Query) -> list[int]:
             ],
         )
         return [row[0] for row in cursor.fetchall()]
-
-
-def _weighted(entry: Entry) -> str:
-    repeated = [term + _POSITIONS[min(count, 5)] for term, count in entry.text.items() if count > 1]
-    return " ".join([f"{term}:1A" for term in entry.title] + repeated[:_MAX_REPEATED_TERMS])
 
 
 def _allow_memory() -> None:

@@ -1,5 +1,7 @@
 """The index on SQLite: an FTS5 table."""
 
+from collections import Counter
+
 from django.db import connection as database
 
 from ...models import Record
@@ -16,15 +18,14 @@ _IS_LIVE = (
 )
 
 
+def encode(title: list[str], text: Counter[str]) -> tuple[str, str]:
+    return " ".join(title), " ".join(text.elements())
+
+
 def write(entries: list[Entry]) -> None:
     # In the order of their ids, or FTS5 writes a segment for each row.
     rows = sorted(
-        (
-            entry.connection_id << _RECORD_BITS | entry.record_id,
-            " ".join(entry.title),
-            " ".join(entry.text.elements()),
-        )
-        for entry in entries
+        (entry.connection_id << _RECORD_BITS | entry.record_id, *entry.terms) for entry in entries
     )
     with database.cursor() as cursor:
         cursor.executemany(f"DELETE FROM {_TABLE} WHERE rowid = %s", [row[:1] for row in rows])

@@ -77,7 +77,7 @@ def of_text(text: str) -> Counter[str]:
 
 def of_query(query: str) -> list[str]:
     """The terms that a record must all have."""
-    wanted = []
+    wanted: list[str] = []
     for word in words_of_query(query):
         characters = _CHARACTER.findall(word) if _RUN.match(word) else [word]
         wanted += _grams(characters, min(len(characters), LONGEST_GRAM))
