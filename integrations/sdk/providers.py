@@ -2,12 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from .base import BaseIntegration
 
 _BLOCK_TYPES = ("text", "image", "audio", "resource", "resource_link")
+
+# Set by the host during a call.
+listed_parameters: ContextVar[dict[str, Any]] = ContextVar("listed_parameters")
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,14 @@ class BaseToolProvidingIntegration(BaseIntegration):
 
     @abstractmethod
     async def get_tools(self) -> Sequence[Any]:
-        """Return LangChain tools, or `ToolDef` values that `call_tool` serves."""
+        """Return LangChain tools, or `ToolDef` values that `call_tool` serves.
+
+        A `Skipped(name, reason)` among them tells the admin of a tool that cannot be offered.
+        """
+
+    def listed_parameters(self) -> dict[str, Any]:
+        """In `call_tool`: the schema that the gate judged this call by, which may be older."""
+        return listed_parameters.get({})
 
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> ToolResult:
         raise NotImplementedError("A provider of ToolDef values must implement call_tool.")

@@ -44,7 +44,10 @@ def listed(catalogue: Catalogue) -> list[ListedTool]:
         before = catalogue.reviewed.get(name)
         needs_review = is_reviewed and before != definition
         # What a server says about a tool after set-up is not believed.
-        writes = needs_review or catalogue.classified.get(name, definition["writes"])
+        # Nor does an admin's word on it hold once it takes other arguments.
+        is_same = before is not None and before["parameters"] == definition["parameters"]
+        said = catalogue.classified.get(name) if is_same else None
+        writes = needs_review or (definition["writes"] if said is None else said)
         tools.append(ListedTool(name, definition, writes, needs_review, before))
     return tools
 

@@ -67,7 +67,7 @@ def row_of(entry: Call, column: str) -> str:
 async def _run(entry: Call, offer: Offer, keywords: dict[str, Any]) -> Answer:
     async def send() -> Any:
         method: Callable[..., Any] = provided.call
-        given = {"live": offer.live, "name": offer.spec.name, "arguments": keywords}
+        given = {"live": offer.live, "spec": offer.spec, "arguments": keywords}
         if not offer.spec.is_provided:
             method, given = getattr(await offer.live.ready(), offer.spec.name), keywords
         return await invoke(method, given, SECONDS, then=partial(answer_of, offer))

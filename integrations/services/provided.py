@@ -8,8 +8,10 @@ from typing import Any, cast
 
 import jsonschema_rs
 
-from ..sdk import BaseToolProvidingIntegration, IntegrationError, ToolDef, ToolResult
+from ..sdk import BaseToolProvidingIntegration, IntegrationError, Skipped, ToolDef, ToolResult
 from ..sdk.fields import Schema
+from ..sdk.introspection import ToolSpec
+from ..sdk.providers import listed_parameters
 from ..sdk.scrubbing import Scrubber
 from .boundary import invoke, one_line
 from .live import Live
@@ -28,7 +30,9 @@ async def list_tools(live: Live) -> tuple[Definitions, dict[str, str]]:
     return await asyncio.to_thread(_definitions, await _get_tools(live), live.settings.scrubber)
 
 
-async def call(live: Live, name: str, arguments: dict[str, Any]) -> Any:
+async def call(live: Live, spec: ToolSpec, arguments: dict[str, Any]) -> Any:
+    name = spec.name
+    listed_parameters.set(spec.input_schema)
     provider = cast(BaseToolProvidingIntegration, await live.ready())
     # Only a provider of LangChain tools leaves call_tool alone.
     if type(provider).call_tool is BaseToolProvidingIntegration.call_tool:
@@ -85,8 +89,10 @@ def _definitions(tools: list[Any], scrubber: Scrubber) -> tuple[Definitions, dic
     usable: Definitions = {}
     skipped = {}
     for tool in tools:
-        name = str(tool.name)
+        name = str(tool.id if isinstance(tool, Skipped) else tool.name)
         try:
+            if isinstance(tool, Skipped):
+                raise ValueError(tool.reason)
             if name in usable:
                 raise ValueError("An earlier tool has the same name.")
             if not name or scrubber.content(storable(name)) != name:

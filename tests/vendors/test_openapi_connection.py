@@ -153,8 +153,9 @@ def test_a_changed_document_cannot_move_an_approved_call(space, notes, other, ch
 
     restart()
     if noticed:
+        space.api.patch(f"connections/{connection['id']}/tools/", json={"writes": {"add": False}})
         [moved] = catalogue(space, connection, "POST")["tools"]
-        assert moved["name"].startswith("add_")
+        assert (moved["name"], moved["writes"]) == ("add", True)
     space.decide(pending, "approve")
 
     ended = space.api.get(f"calls/{pending['id']}/").json()
@@ -231,7 +232,6 @@ def test_an_uploaded_document_gives_the_address_once(space, notes, other):
         ({"document": json.dumps(document(PATHS))}, "Set base_url"),
         ({"spec_url": "http://127.0.0.1/", "auth": "header"}, "needs key_name and api_key"),
         ({"spec_url": "http://127.0.0.1/", "token": SECRET}, "Choose an authentication"),
-        ({"spec_url": "http://127.0.0.1/", "routes": {}}, "Only the integration"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(space, config, said):

@@ -1,4 +1,3 @@
-import asyncio
 from typing import Any
 
 import httpx
@@ -9,12 +8,12 @@ from integrations.sdk import (
     IntegrationError,
     NotSentError,
     OAuthProvider,
+    Skipped,
     ToolDef,
     ToolResult,
     as_integration_error,
 )
 
-from .operations import SkippedOperation
 from .plans import Plan
 from .replies import result_of
 from .requests import Request, build
@@ -73,42 +72,42 @@ class OpenApi(BaseToolProvidingIntegration, BaseOAuthIntegration):
                 raise IntegrationError(
                     "config", f"The test operation {name} is not a GET on offer."
                 )
-            await self.call_tool(name, {})
+            await self._call(api.plans[name], {})
             return f"{found} {name} answered."
         if self.settings.uses_oauth:
             await self.async_oauth_token()
         return f"{found} The API itself was not called: name a test operation for that."
 
-    async def get_tools(self) -> list[ToolDef | SkippedOperation]:
+    async def get_tools(self) -> list[ToolDef | Skipped]:
         api = await self._source.refresh()
-        if self.settings.spec_url and not api.routes.keys() <= self.settings.routes.keys():
-            # Stored before the tools are offered, for processes that read the document later.
-            routes = api.routes | self.settings.routes
-            await asyncio.to_thread(self.write_config, {"routes": routes})
         return [*api.tools, *api.skipped]
 
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> ToolResult:
-        plan = self._source.api.plans.get(name) if self._source.api else None
+        api, route = self._source.api, self.listed_parameters().get("$comment")
+        plan = api.plans.get(name) if api and api.routes.get(name) == route else None
         # Another process may have listed a newer document than this one has read.
         if plan is None or not all(map(plan.knows, arguments)):
-            plan = await self._latest_plan(name)
+            plan = await self._latest_plan(name, route)
+        return await self._call(plan, arguments)
+
+    async def _call(self, plan: Plan, arguments: dict[str, Any]) -> ToolResult:
         request = build(plan, arguments)
         return result_of(await self._send(plan.method, request, follow=not plan.writes))
 
     async def aclose(self) -> None:
         self._source.close()
 
-    async def _latest_plan(self, name: str) -> Plan:
+    async def _latest_plan(self, name: str, route: str | None) -> Plan:
         try:
-            plans = (await self._source.refresh()).plans
+            api = await self._source.refresh()
         except (IntegrationError, httpx.HTTPError) as error:
             cause = as_integration_error(error)
             raise NotSentError(cause.kind, f"The document could not be read. {cause}") from None
-        if name not in plans:
+        if name not in api.plans or api.routes[name] != route:
             raise NotSentError(
                 "not_found", "The document has moved or dropped this operation. List tools again."
             )
-        return plans[name]
+        return api.plans[name]
 
     async def _send(self, method: str, request: Request, *, follow: bool) -> httpx.Response:
         query = "&".join(request.query + self._auth_query)

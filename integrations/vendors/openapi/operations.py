@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NoReturn
 from urllib.parse import unquote
 
-from integrations.sdk import ToolDef
+from integrations.sdk import Skipped, ToolDef
 
 from .arguments import arguments_for, parameters_of
 from .bodies import add_body
@@ -23,25 +22,13 @@ MAX_DESCRIPTION = 2000
 _ROOM, _LEAST_ROOM, _MOST_ROOM = 20_000_000, 4_000, 250_000
 
 
-@dataclass(frozen=True)
-class SkippedOperation:
-    """The host lists a tool whose schema cannot be read as skipped, with the error as reason."""
-
-    name: str
-    reason: str
-
-    @property
-    def tool_call_schema(self) -> NoReturn:
-        raise Unusable(self.reason)
-
-
 @dataclass
 class Api:
     title: str
     tools: list[ToolDef] = field(default_factory=list)
     plans: dict[str, Plan] = field(default_factory=dict)
-    skipped: list[SkippedOperation] = field(default_factory=list)
-    # By tool, a hash of its route.
+    skipped: list[Skipped] = field(default_factory=list)
+    # By tool, the mark of its route in its schema.
     routes: dict[str, str] = field(default_factory=dict)
 
 
@@ -104,7 +91,7 @@ class _Importer:
                 reason = (
                     error if isinstance(error, Unusable) else "Its schema is nested too deeply."
                 )
-                api.skipped.append(SkippedOperation(name, f"{operation.label}: {reason}"))
+                api.skipped.append(Skipped(name, f"{operation.label}: {reason}"))
         if not api.tools:
             why = api.skipped[0].reason if api.skipped else "It has none under paths."
             raise Unusable(f"No operation of the document can be used. {why}")
@@ -117,7 +104,7 @@ class _Importer:
             try:
                 item = self._document.resolve(node)
             except Unusable as error:
-                self._api.skipped.append(SkippedOperation(path, f"{path}: {error}"))
+                self._api.skipped.append(Skipped(path, f"{path}: {error}"))
                 continue
             for method in _METHODS:
                 if method in item:
@@ -153,13 +140,9 @@ class _Importer:
         server = self._server(operation)
         plan = Plan(method, server, path, query, arguments.slots, body, self._reserved)
         schema = self._definitions.complete(arguments.schema, room)
-        # An address from the settings is not the document's doing, so it renames nothing.
-        route = short_hash(plan.route.replace(self._settings.base_url or "", "", 1), 16)
-        # A name keeps its first route, or a changed document could redirect an approved call.
-        if self._settings.routes.get(name, route) != route:
-            name = f"{name}_{route}"
-        # The host expires waiting calls when a schema changes, so the route is part of it.
-        schema["$comment"] = f"Route {route}"
+        # The host ties approvals, exceptions and classifications to the schema, so a changed
+        # document cannot send one of those somewhere else.
+        route = schema["$comment"] = f"Route {short_hash(plan.route, 16)}"
         self._api.tools.append(ToolDef(name, operation.description, schema, plan.writes))
         self._api.plans[name], self._api.routes[name] = plan, route
 

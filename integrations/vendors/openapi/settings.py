@@ -78,10 +78,6 @@ class OpenApiSettings(RequiredFieldsModel):
     refresh_token: str = ""
     issued_at: float | None = None
     expires_at: float | None = None
-    # By tool, a hash of the method and address that a fetched document first gave it.
-    routes: dict[str, str] = Field(
-        default_factory=dict, json_schema_extra={"hidden": True, "readOnly": True}
-    )
 
     @field_validator("spec_url", "base_url", "authorize_url", "token_url")
     @classmethod
