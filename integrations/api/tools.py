@@ -16,7 +16,7 @@ from . import calling
 
 class ToolSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
-    connection = serializers.IntegerField()
+    connection = serializers.IntegerField(allow_null=True, help_text="Null for Tidegate's own.")
     tool = serializers.CharField()
     description = serializers.CharField()
     input_schema = serializers.DictField()

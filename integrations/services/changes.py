@@ -1,9 +1,13 @@
 """The feed of a data set's changes: each record's latest state, in the order of commits."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from django.db import connection as database
+from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
 from ..models import Feed, Record, Tombstone
@@ -102,5 +106,17 @@ def between(
 def _after(rows: QuerySet[Any], after: Position, upto: int, limit: int) -> list[Any]:
     # Two plain ranges, each of which the index answers directly.
     ordered = rows.filter(sequence__lte=upto).order_by("sequence", "pk")
-    found = list(ordered.filter(sequence=after[0], pk__gt=after[1])[:limit])
-    return found + list(ordered.filter(sequence__gt=after[0])[: limit - len(found)])
+    with _by_the_index():
+        found = list(ordered.filter(sequence=after[0], pk__gt=after[1])[:limit])
+        return found + list(ordered.filter(sequence__gt=after[0])[: limit - len(found)])
+
+
+@contextmanager
+def _by_the_index() -> Iterator[None]:
+    """PostgreSQL has no statistics on rows this new, and would sort all of them for each page."""
+    if database.vendor != "postgresql":
+        yield
+        return
+    with transaction.atomic(), database.cursor() as cursor:
+        cursor.execute("SET LOCAL enable_sort = off")
+        yield

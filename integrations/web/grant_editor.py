@@ -10,7 +10,7 @@ from django.http import QueryDict
 
 from ..models import Agent, Connection, Grant, Policy
 from ..registry import registry
-from ..services import grants, loop, policies, toolboxes
+from ..services import grants, loop, policies, record_tools, toolboxes
 from ..services.access import Access
 from ..services.grants import CoveredTool
 from . import filters
@@ -70,10 +70,15 @@ class Standing:
         if offer := self._offers.get(tool.connection.pk, {}).get(tool.spec.name):
             return offer.policy
         policy = policies.decide(self._covering(tool.connection), tool.settings, tool.spec)
-        return policy if policy == Policy.DENY else "unavailable"
+        return policy if policy == Policy.DENY or _reads_stored_data(tool) else "unavailable"
 
     def _covering(self, connection: Connection) -> list[Grant]:
         return policies.covering(self._toolbox.access.grants, connection)
+
+
+def _reads_stored_data(tool: CoveredTool) -> bool:
+    """Such a tool is Tidegate's own: it works while its connection is down, and never asks."""
+    return tool.spec is record_tools.SPECS.get(tool.spec.name)
 
 
 @dataclass
@@ -99,6 +104,13 @@ class Row:
     @property
     def chosen(self) -> str:
         return self.saved if self.typed is None else self.typed
+
+    @property
+    def choices(self) -> dict[str, str]:
+        never_asks = any(map(_reads_stored_data, self.tools))
+        return {
+            key: label for key, label in CHOICES.items() if not (never_asks and key == Policy.ASK)
+        }
 
     @property
     def description(self) -> str:

@@ -74,7 +74,9 @@ def test_writes_are_in_bulk_and_unchanged_records_cost_none(space, script, sourc
         with CaptureQueriesContext(connection) as queries:
             engine.work_through_queue()
         return [
-            q for q in queries if "integrations_record" in q["sql"] and q["sql"][:6] != "SELECT"
+            q
+            for q in queries
+            if "integrations_record" in q["sql"] and q["sql"][:6] not in ("SELECT", "DECLAR")
         ]
 
     script.listing = pages(2000)
@@ -241,6 +243,8 @@ def test_a_source_can_say_that_it_starts_over(space, script, source):
 
     script.listing = [*pages(9), Checkpoint(None), Checkpoint("old")]
     assert space.sync(source)["deleted"] == 0
+    script.listing = [Checkpoint(None), Checkpoint("old")]
+    assert space.sync(source)["status"] == "succeeded"
     script.listing = [Checkpoint(None), *pages(9)]
     assert space.sync(source)["deleted"] == 1
 

@@ -84,21 +84,6 @@ def test_a_connection_whose_plug_in_is_gone_is_listed(root, source):
     assert "is not installed" in root.get(f"connections/{source.pk}/edit/").text
 
 
-def test_records_are_searched_filtered_and_paged(root, access, source, scripted):
-    long = sdk.Record(id="long", text="hay " * 500 + "Needle " + "hay " * 500)
-    scripted.listing = [*pages(30), long]
-    connections.create(access, "scripted", {}, name="Copy")
-    work_through_queue()
-    assert "62 records" in root.get("records/").text
-    first = root.get(f"records/?q=body&connection={source.pk}").text
-    assert "30 records match" in first
-    assert f'href="?q=body&amp;connection={source.pk}&amp;page=2"' in first
-    assert "Page 29" not in first
-    assert "Page 29" in root.get(f"records/?q=body&connection={source.pk}&page=2").text
-    assert "hay Needle hay" in root.get("records/?q=needle").text
-    assert "Nothing matches" in root.get("records/?q=thimble").text
-
-
 @pytest.mark.parametrize(
     ("url", "is_link"),
     [

@@ -8,6 +8,7 @@ from integrations.models import Agent, Grant
 from integrations.sdk import IntegrationError, ToolDef
 from integrations.services import keys
 from integrations.web.forms import input_key
+from tests.plugins import scripted_source
 from tests.web.conftest import Browser
 from tests.web.markup import untouched
 
@@ -145,3 +146,13 @@ def test_mcp_settings_hold_the_key_only_when_it_is_new(admin, settings):
     assert new["url"] == "https://tidegate.example/mcp/handbook"
     later = server(admin.get(f"agents/{agent.pk}/").text)
     assert later == new | {"headers": {"Authorization": "Bearer YOUR_KEY"}}
+
+
+def test_the_record_tools_show_as_allowed_and_cannot_be_set_to_ask(space, register):
+    register(scripted_source())
+    space.connect("scripted")
+
+    page = Browser(space.user).get(f"agents/{space.agent().id}/grants/").text
+
+    assert "search_records" in page and "Unavailable" not in page
+    assert 'type="radio"' in page and not re.search(r'type="radio"[^>]*value="ask"', page)

@@ -1,10 +1,7 @@
 """The changes that a data set's index has yet to take in."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 
-from django.db import connection as database
-from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
 
@@ -55,8 +52,7 @@ def hides_records(data_set_id: int) -> bool:
     sequence, record_id = lag[0]
     live = _records(data_set_id).filter(deleted_at=None, sequence__gte=sequence)
     waiting = live.filter(Q(sequence__gt=sequence) | Q(pk__gt=record_id))
-    with _in_feed_order():
-        return waiting.order_by("sequence", "pk").first() is not None
+    return waiting.order_by("sequence", "pk").first() is not None
 
 
 def _records(data_set_id: int) -> QuerySet[Record]:
@@ -70,17 +66,6 @@ def _changes(
     tombstones = Tombstone.objects.filter(data_set_id=data_set_id)
     with _in_feed_order():
         return changes.between(records, tombstones, after, upto, limit)
-
-
-@contextmanager
-def _in_feed_order() -> Iterator[None]:
-    """PostgreSQL has no statistics on rows this new, and would sort all of them for each batch."""
-    if database.vendor != "postgresql":
-        yield
-        return
-    with transaction.atomic(), database.cursor() as cursor:
-        cursor.execute("SET LOCAL enable_sort = off")
-        yield
 
 
 def _entry(change: Change, index: Index) -> Entry:

@@ -55,7 +55,7 @@ class Store:
         self._batch: dict[str, Row | Mention] = {}
         self._characters = 0
         self._flush_by = time.monotonic() + BATCH_SECONDS
-        self._was_used = self._has_items = self._has_expected_gap = False
+        self._was_used = self._has_items = self._starts_over = self._has_expected_gap = False
         # Why absence from this listing proves nothing, where a person should know.
         self.gap = ""
 
@@ -91,10 +91,12 @@ class Store:
 
     def _take(self, item: sdk.SyncItem) -> None:
         if isinstance(item, _ABOUT_AN_ITEM):
+            # Only once items follow: after a resumed listing's empty end, it just clears the cursor.
+            self._from_beginning |= self._starts_over
             self._has_items = True
             self._add(item)
         elif isinstance(item, sdk.Checkpoint):
-            self._from_beginning |= item.cursor is None and not self._has_items
+            self._starts_over |= item.cursor is None and not self._has_items
             self.flush(item)
         elif not isinstance(item, sdk.Incomplete):
             raise TypeError(f"A listing holds Record objects, not {type(item).__name__}.")
