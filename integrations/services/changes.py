@@ -106,13 +106,13 @@ def between(
 def _after(rows: QuerySet[Any], after: Position, upto: int, limit: int) -> list[Any]:
     # Two plain ranges, each of which the index answers directly.
     ordered = rows.filter(sequence__lte=upto).order_by("sequence", "pk")
-    with _by_the_index():
+    with by_the_index():
         found = list(ordered.filter(sequence=after[0], pk__gt=after[1])[:limit])
         return found + list(ordered.filter(sequence__gt=after[0])[: limit - len(found)])
 
 
 @contextmanager
-def _by_the_index() -> Iterator[None]:
+def by_the_index() -> Iterator[None]:
     """PostgreSQL has no statistics on rows this new, and would sort all of them for each page."""
     if database.vendor != "postgresql":
         yield

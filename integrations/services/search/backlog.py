@@ -52,7 +52,8 @@ def hides_records(data_set_id: int) -> bool:
     sequence, record_id = lag[0]
     live = _records(data_set_id).filter(deleted_at=None, sequence__gte=sequence)
     waiting = live.filter(Q(sequence__gt=sequence) | Q(pk__gt=record_id))
-    return waiting.order_by("sequence", "pk").first() is not None
+    with changes.by_the_index():
+        return waiting.order_by("sequence", "pk").first() is not None
 
 
 def _records(data_set_id: int) -> QuerySet[Record]:
@@ -64,8 +65,7 @@ def _changes(
     records: QuerySet[Record], data_set_id: int, after: Position, upto: int, limit: int
 ) -> list[Change]:
     tombstones = Tombstone.objects.filter(data_set_id=data_set_id)
-    with _in_feed_order():
-        return changes.between(records, tombstones, after, upto, limit)
+    return changes.between(records, tombstones, after, upto, limit)
 
 
 def _entry(change: Change, index: Index) -> Entry:

@@ -91,7 +91,7 @@ class Store:
 
     def _take(self, item: sdk.SyncItem) -> None:
         if isinstance(item, _ABOUT_AN_ITEM):
-            # Only once items follow: after a resumed listing's empty end, it just clears the cursor.
+            # Only once items follow: at a resumed listing's empty end, it just clears the cursor.
             self._from_beginning |= self._starts_over
             self._has_items = True
             self._add(item)
