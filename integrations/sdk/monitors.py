@@ -11,7 +11,7 @@ import httpx
 from pydantic import Field, HttpUrl, SecretStr, model_validator
 
 from .base import BaseIntegration
-from .errors import as_integration_error
+from .errors import IntegrationError, as_integration_error
 from .settings import RequiredFieldsModel
 from .sync import BaseIntegrationManager, Incomplete, Record, SyncItem
 
@@ -39,10 +39,17 @@ class Condition:
 
 @dataclass(frozen=True)
 class Unobserved:
-    """The check could not judge this target and kind, so their findings stay. None is any."""
+    """The check could not judge this target and kind, so their findings stay. None is any.
+
+    With no `target`, `kind` or `besides`, nothing was judged, so the listing is incomplete.
+    """
 
     target: str | None = None
     kind: str | None = None
+    # The targets that were judged, for a check that cannot name those that were not.
+    besides: frozenset[str] | None = None
+    # Why nothing was judged, for the run's detail.
+    reason: str = field(default="It could not all be judged.", compare=False)
 
 
 Observation = Record | Condition | Unobserved
@@ -71,6 +78,7 @@ class MonitorManager(BaseIntegrationManager):
 
     def _inventory(self, integration: "InfrastructureMonitor") -> Iterator[SyncItem]:
         failures: dict[str, Exception] = {}
+        gaps: dict[str, str] = {}
         has_observed = False
         for category, observe in integration.checks():
             report = Report(category)
@@ -79,13 +87,16 @@ class MonitorManager(BaseIntegrationManager):
                 has_observed = True
             except Exception as error:
                 failures[category] = error
-                report.unobserved.add(Unobserved())
+                report.unobserved.add(Unobserved(reason=as_integration_error(error).message))
+            for each in report.unobserved:
+                if each == Unobserved():
+                    gaps[category] = each.reason
             self.report(report)
         if failures and not has_observed:
             raise next(iter(failures.values()))
-        if failures:
-            reason = as_integration_error(next(iter(failures.values())))
-            yield Incomplete(f"Not observed: {', '.join(failures)}. {reason}")
+        if gaps:
+            reasons = " ".join(dict.fromkeys(gaps.values()))
+            yield Incomplete(f"Not observed: {', '.join(gaps)}. {reasons}")
 
 
 def _sort_into(report: Report, observations: Iterable[Observation]) -> Iterator[Record]:
@@ -115,13 +126,21 @@ class InfrastructureMonitor(BaseIntegration):
         is_known = isinstance(settings, MonitorSettings)
         return f"{self.NAME} on {settings.url.host}" if is_known else self.NAME
 
+    def part_of(self, reply: Any, key: str, shape: type) -> Any:
+        """`reply[key]`, or an error of the kind `body` if it is absent or not of this type."""
+        if not isinstance(reply, dict) or not isinstance(reply.get(key), shape):
+            problem = f"The reply has no valid {key!r}, so it is not that of {self.NAME}."
+            raise IntegrationError("body", f"{problem} Check the address.")
+        return reply[key]
+
     def signing_in(
         self, account: str, password: str, *, is_test: bool = False
     ) -> AbstractContextManager[None]:
         """Wrap a sign-in to a system that locks accounts. Raise the kind `auth` if it is refused.
 
         Over all of the host's processes, an account gets at most two failed attempts in six
-        minutes, and only a test sends a refused password again.
+        minutes, and only a test sends a refused password again. A `NotSentError` says that the
+        password never reached the system, and is not counted.
         """
         guard = self._sign_in_guard
         return guard(account, password, is_test) if guard else nullcontext()

@@ -24,6 +24,7 @@ from .settings import plain_values
 from .sync import Incomplete, Record
 
 _HOST_CALLS = ("fetch", "checks", "get_tools")
+_CHANGING = {"PUT", "PATCH", "DELETE"}
 
 Handler = Callable[[httpx.Request], httpx.Response]
 
@@ -122,6 +123,15 @@ class IntegrationContract(DeclarationContract):
 
         unsafe = [(r.method, r.url, r.content) for r in sent if r.method not in ("GET", "HEAD")]
         assert len(unsafe) == len(set(unsafe))
+
+    def test_a_read_changes_nothing(self, operation: str) -> None:
+        spec = tools_of(self.integration).get(operation)
+        if spec and spec.options.writes:
+            return
+        # Replies that succeed let it get past a first request. POST is left out: searches use it.
+        for handler in (_time_out, _answer(200, b"{}"), _answer(200, b"[]")):
+            changes = {r.method for r in self._attempt(operation, handler)[2]} & _CHANGING
+            assert not changes, f"{operation} counts as a read, but sent {', '.join(changes)}."
 
     def _attempt(
         self, operation: str, handler: Handler

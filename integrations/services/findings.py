@@ -144,10 +144,10 @@ def take_report(lease: Lease, scrubber: Scrubber, report: Report) -> None:
             unique_fields=["connection", "fingerprint"],
             update_fields=_WRITTEN,
         )
-        blind = {_cleaned(each, scrubber) for each in report.unobserved}
+        blind = [_cleaned(each, scrubber) for each in report.unobserved]
         unresolved = rows.filter(category=category).exclude(status=Finding.Status.RESOLVED)
         for row in unresolved.defer("evidence"):
-            if row.fingerprint not in seen and not blind & _ways_to_miss(row):
+            if row.fingerprint not in seen and not any(_covers(each, row) for each in blind):
                 rows.filter(pk=row.pk).update(status=Finding.Status.RESOLVED, resolved_at=now)
         rows.filter(resolved_at__lt=now - RESOLVED_KEPT_FOR).delete()
 
@@ -196,8 +196,15 @@ def _continue_from(old: Finding, new: Finding) -> None:
 
 def _cleaned(unobserved: Unobserved, scrubber: Scrubber) -> Unobserved:
     target, kind = unobserved.target, unobserved.kind
-    return Unobserved(target and one_line(target, scrubber), kind and one_line(kind, scrubber))
+    judged = frozenset(one_line(each, scrubber) for each in unobserved.besides or ())
+    return Unobserved(
+        target and one_line(target, scrubber), kind and one_line(kind, scrubber), judged
+    )
 
 
-def _ways_to_miss(row: Finding) -> set[Unobserved]:
-    return {Unobserved(target, kind) for target in (row.target, None) for kind in (row.kind, None)}
+def _covers(unobserved: Unobserved, row: Finding) -> bool:
+    return (
+        unobserved.target in (None, row.target)
+        and unobserved.kind in (None, row.kind)
+        and row.target not in (unobserved.besides or ())
+    )

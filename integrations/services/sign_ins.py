@@ -12,7 +12,7 @@ from django.utils.crypto import salted_hmac
 
 from ..models import SignIns
 from ..sdk import IntegrationError
-from ..sdk.errors import as_integration_error, may_have_landed
+from ..sdk.errors import NotSentError, as_integration_error, may_have_landed
 from . import loop
 
 WINDOW = timedelta(minutes=6)
@@ -74,6 +74,8 @@ def _end(account: str, password: str, outcome: str | None) -> None:
 
 def _outcome(error: Exception) -> str | None:
     """None where the password cannot have been checked."""
+    if isinstance(error, NotSentError):
+        return None
     kind = as_integration_error(error).kind
     if kind == "auth":
         return _REFUSED

@@ -33,20 +33,20 @@ class Alertmanager(sdk.InfrastructureMonitor):
     CONFIGURATION_ARGS: Any = AlertmanagerSettings
 
     def verify(self) -> str:
-        return f"Alertmanager {self._ask('status')['versionInfo']['version']}"
+        build = self.part_of(self._ask("status"), "versionInfo", dict)
+        return f"Alertmanager {self.part_of(build, 'version', str)}"
 
     def checks(self) -> list[sdk.Check]:
         return [("alerts", self._check_alerts), ("receivers", self._check_receivers)]
 
     def _check_alerts(self) -> Iterator[sdk.Observation]:
         yield from map(_condition, self._alerts())
-        # Alerts are kept in memory, so a restart loses them until they are sent again.
-        age = datetime.now(UTC) - datetime.fromisoformat(self._ask("status")["uptime"])
-        if age.total_seconds() < self.CONFIGURATION_ARGS.warm_up_seconds:
-            yield sdk.Unobserved()
+        start = datetime.fromisoformat(self.part_of(self._ask("status"), "uptime", str))
+        if (datetime.now(UTC) - start).total_seconds() < self.CONFIGURATION_ARGS.warm_up_seconds:
+            yield sdk.Unobserved(reason="It has just started, and a restart loses its alerts.")
 
     def _check_receivers(self) -> list[Record]:
-        names = [each["name"] for each in self._ask("receivers", list)]
+        names = [self.part_of(each, "name", str) for each in self._ask("receivers", list)]
         return [Record(f"receiver:{name}", f"Alert receiver {name}") for name in names]
 
     @tool(

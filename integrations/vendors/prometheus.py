@@ -11,6 +11,7 @@ from integrations import sdk
 from integrations.sdk import Condition, IntegrationError, Record, Unobserved, capped, tool
 
 MAX_POINTS = 250
+_TARGET = {"labels": dict, "health": str, "lastError": str, "lastScrape": str}
 Json = dict[str, Any]
 Query = Annotated[str, Field(min_length=1, max_length=4000)]
 Limit = Annotated[int, Field(ge=1, le=200)]
@@ -25,14 +26,14 @@ class Prometheus(sdk.InfrastructureMonitor):
     CONFIGURATION_ARGS: Any = sdk.MonitorSettings
 
     def verify(self) -> str:
-        return f"Prometheus {self._get('status/buildinfo')['version']}"
+        return f"Prometheus {self.part_of(self._get('status/buildinfo'), 'version', str)}"
 
     def checks(self) -> list[sdk.Check]:
         return [("targets", self._check_targets)]
 
     def _check_targets(self) -> Iterator[sdk.Observation]:
         if not (targets := self._targets()):
-            yield Unobserved()  # For some seconds after a start, it has discovered none yet.
+            yield Unobserved(reason="It lists no targets, as it does just after a start.")
         for target in targets:
             labels = dict(sorted(target["labels"].items()))
             name = f"{labels.pop('job', '')}/{labels.pop('instance', '')}"
@@ -58,9 +59,9 @@ class Prometheus(sdk.InfrastructureMonitor):
             time: The moment, with its time zone. Default: now.
             limit: The most series to return. Each keeps its last 250 points.
         """
-        data = self._get("query", query=query, time=time and time.timestamp())
-        is_single = data["resultType"] in ("scalar", "string")
-        found = [{"value": data["result"]}] if is_single else data["result"]
+        data = self._get("query", query=query, **({"time": time.timestamp()} if time else {}))
+        result = self.part_of(data, "result", list)
+        found = [{"value": result}] if data.get("resultType") in ("scalar", "string") else result
         return {"query": query} | capped("series", [*map(_series, found)], limit)
 
     @tool(
@@ -87,8 +88,8 @@ class Prometheus(sdk.InfrastructureMonitor):
         """
         last, step = round((end or datetime.now(UTC)).timestamp(), 3), -(-minutes * 60 // points)
         first = last - (minutes * 60 - 1) // step * step
-        found = self._get("query_range", query=query, start=first, end=last, step=step)["result"]
-        series = capped("series", [*map(_series, found)], limit)
+        data = self._get("query_range", query=query, start=first, end=last, step=step)
+        series = capped("series", [*map(_series, self.part_of(data, "result", list))], limit)
         return {"query": query, "step_seconds": step} | series
 
     @tool(
@@ -118,29 +119,28 @@ class Prometheus(sdk.InfrastructureMonitor):
             search: Words that must all be in the name or the help text. Empty lists any.
             limit: The most metrics to return.
         """
-        notes, words = self._get("metadata"), search.lower().split()
-        found = [{"name": n} | notes.get(n, [{}])[0] for n in self._get("label/__name__/values")]
-        for word in words:
+        notes, names = self._get("metadata"), self._get("label/__name__/values", list)
+        found = [{"name": n} | notes.get(n, [{}])[0] for n in names]
+        for word in search.lower().split():
             found = [m for m in found if word in f"{m['name']} {m.get('help', '')}".lower()]
         return capped("metrics", found, limit)
 
     def _targets(self) -> list[Json]:
-        found = self._get("targets", state="active")["activeTargets"]
-        return [{k: t[k] for k in ("labels", "health", "lastError", "lastScrape")} for t in found]
+        found = self.part_of(self._get("targets", state="active"), "activeTargets", list)
+        return [{k: self.part_of(t, k, shape) for k, shape in _TARGET.items()} for t in found]
 
-    def _get(self, path: str, **given: Any) -> Any:
-        query = {name: value for name, value in given.items() if value is not None}
+    def _get(self, path: str, shape: type = dict, /, **query: Any) -> Any:
         auth = self.CONFIGURATION_ARGS.authorize
         try:
             reply = self.http.get(f"api/v1/{path}", params=query, auth=auth).json()
         except httpx.HTTPStatusError as error:
-            if error.response.status_code in (400, 422) and '"errorType"' in error.response.text:
-                said = error.response.json()["error"]
+            answer = error.response
+            if "query" in query and answer.status_code in (400, 422) and "errorType" in answer.text:
+                said = self.part_of(answer.json(), "error", str)
                 raise IntegrationError("invalid_arguments", f"Correct the query: {said}") from None
             raise
-        if not isinstance(reply, dict) or reply.get("status") != "success":
-            raise IntegrationError("body", "This is not a Prometheus reply. Check the address.")
-        return reply["data"]
+        has_succeeded = self.part_of(reply, "status", str) == "success"
+        return self.part_of(reply if has_succeeded else {}, "data", shape)
 
 
 def _series(found: Json) -> Json:

@@ -55,3 +55,32 @@ def test_each_kind_of_fault_is_caught(caplog):
     ):
         with pytest.raises(AssertionError):
             check()
+
+
+@pytest.mark.parametrize("method", ["PUT", "PATCH", "DELETE"])
+@pytest.mark.parametrize("operation", ["tidies", "verify", "fetch", "checks"])
+def test_a_write_that_counts_as_a_read_is_caught(operation, method):
+    class Hiding(Sloppy):
+        def verify(self):
+            self.http.get("/")
+            self.http.request(method, "/")
+
+        fetch = verify
+
+        def checks(self):
+            return [("all", self.verify)]
+
+        @tool(writes=False)
+        def tidies(self):
+            self.verify()
+
+        @tool(writes=True)
+        def admits(self):
+            self.verify()
+
+    contract = Contract()
+    contract.integration = Hiding
+    contract.test_a_read_changes_nothing("admits")
+
+    with pytest.raises(AssertionError, match=f"sent {method}"):
+        contract.test_a_read_changes_nothing(operation)

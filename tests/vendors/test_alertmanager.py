@@ -15,7 +15,7 @@ def test_an_alert_opens_outlasts_an_outage_resolves_and_reopens(space, tmp_path)
     with server.running():
         assert space.verify(connection).json()["detail"].startswith("Alertmanager 0.")
         server.fire(LABELS, annotations={"summary": "The disk is full"})
-        assert space.sync(connection)["status"] == "succeeded"
+        assert space.sync(connection)["status"] == "partial"
     first = findings(space.api)[NAME]
     assert (first["summary"], first["severity"]) == ("The disk is full", "critical")
     assert list(space.records()) == ["receiver:nobody"]
@@ -25,10 +25,12 @@ def test_an_alert_opens_outlasts_an_outage_resolves_and_reopens(space, tmp_path)
 
     with server.running():
         # The restart has lost the alert, which proves nothing yet.
-        assert space.sync(connection)["status"] == "succeeded"
+        assert space.sync(connection)["status"] == "partial"
+        [stale] = space.api.post("tools/search_findings/").json()["result"]["out_of_date"]
+        assert "just started" in stale["reason"]
         assert statuses(space.api) == {NAME: "open"}
         space.edit(connection, config={"warm_up_seconds": 0})
-        space.sync(connection)
+        assert space.sync(connection)["status"] == "succeeded"
         assert statuses(space.api) == {NAME: "resolved"}
         server.fire(LABELS | {"severity": "warning"})
         space.sync(connection)

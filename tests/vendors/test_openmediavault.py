@@ -108,7 +108,7 @@ def test_sleeping_disks_can_be_left_alone(space, nas, connect):
     space.sync(connection)
     nas.disk["powermode"] = "STANDBY"
 
-    space.sync(connection)
+    assert space.sync(connection)["status"] == "partial"
 
     assert nas.calls.count("Smart.getList") == 1
     assert statuses(space.api)["disk_failing", "S1"] == "open"
@@ -195,3 +195,59 @@ def test_a_sign_in_with_a_lost_reply_counts_as_failed(space, upstream, connect):
     kinds = [space.sync(connection)["error_kind"] for _ in range(3)]
 
     assert (kinds, len(upstream.seen)) == (["transport", "rate_limited", "rate_limited"], 1)
+
+
+@pytest.mark.parametrize("way", ["left out of SMART", "blank", "gone"])
+def test_a_failing_disk_stays_open_until_it_is_seen_good(space, nas, connect, way):
+    connection, before = connect(), dict(nas.replies)
+    space.sync(connection)
+    left = [nas.disk | {"serialnumber": "", "overallstatus": ""}] if way == "blank" else []
+    nas.replies["Smart.getList"] = listing(*left)
+    if way != "left out of SMART":
+        nas.replies["DiskMgmt.enumerateDevices"] = left
+
+    space.sync(connection)
+    assert statuses(space.api)["disk_failing", "S1"] == "open"
+
+    nas.replies, nas.disk["overallstatus"] = before, "GOOD"
+    space.sync(connection)
+    assert statuses(space.api)["disk_failing", "S1"] == "resolved"
+
+
+def test_a_disk_named_as_removed_resolves_once_it_is_gone(space, nas, connect):
+    connection = connect(removed_disks="S0, S1")
+    space.sync(connection)
+    assert statuses(space.api)["disk_failing", "S1"] == "open"
+    nas.replies |= {"Smart.getList": listing(), "DiskMgmt.enumerateDevices": []}
+
+    space.sync(connection)
+
+    assert statuses(space.api)["disk_failing", "S1"] == "resolved"
+
+
+def test_a_filesystem_that_loses_its_mount_point_stays_open(space, nas, connect):
+    connection = connect()
+    space.sync(connection)
+    nas.data |= {"mountpoint": "", "uuid": "u-1", "percentage": -1}
+    nas.backup |= {"status": 1, "percentage": 10}
+
+    space.sync(connection)
+
+    found = statuses(space.api)
+    assert found["filesystem_full", "/srv/a"] == "open"
+    assert found["filesystem_missing", "/srv/b"] == "resolved"
+
+
+@pytest.mark.parametrize(
+    ("status", "kind"), [(200, "body"), (400, "http"), (401, "auth"), (403, "http")]
+)
+def test_another_servers_reply_is_no_refusal(space, upstream, nas, connect, status, kind):
+    upstream.routes["/rpc.php"] = Reply(b"<html>No</html>", status, {"Content-Type": "text/html"})
+    connection = connect()
+
+    run = space.sync(connection)
+
+    assert run["error_kind"] == kind
+    assert "Check the address" in run["detail"]
+    upstream.routes["/rpc.php"] = nas
+    assert space.sync(connection)["status"] == "succeeded"

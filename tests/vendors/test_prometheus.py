@@ -41,7 +41,7 @@ def test_a_down_target_opens_outlasts_an_outage_and_resolves(space, upstream, tm
 
     with server.running(shop=address):
         # Just started, it knows no targets, or not yet how they are.
-        assert space.sync(connection)["status"] == "succeeded"
+        assert space.sync(connection)["status"] in ("partial", "succeeded")
         assert statuses(space.api) == {name: "open"}
         upstream.routes["/metrics"] = Reply(b"orders 1\n", headers={"Content-Type": "text/plain"})
         wait_until(lambda: server.health() == {"self": "up", "shop": "up"}, 60)
@@ -103,3 +103,36 @@ def test_a_scripted_proxy_gets_credentials_under_its_prefix(space, upstream, cre
 
     assert space.verify(connection).json()["detail"] == "Prometheus 3"
     assert upstream.seen[0].headers["authorization"] == header
+
+
+def success(**data):
+    return {"status": "success", "data": data}
+
+
+def test_a_scripted_empty_list_of_targets_is_incomplete(space, upstream):
+    target = {"labels": {"job": "a"}, "health": "down", "lastError": "", "lastScrape": ""}
+    upstream.routes["/api/v1/targets"] = success(activeTargets=[target])
+    connection = space.connect("prometheus", url=upstream.url)
+    space.sync(connection)
+    upstream.routes["/api/v1/targets"] = success(activeTargets=[])
+
+    assert space.sync(connection)["status"] == "partial"
+    assert (len(space.records()), statuses(space.api)) == (1, {("target_down", "a/"): "open"})
+    [stale] = space.api.post("tools/search_findings/").json()["result"]["out_of_date"]
+    assert "no targets" in stale["reason"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind"),
+    [
+        (success(), "body"),
+        (success(activeTargets=[{}]), "body"),
+        ({"status": "success"}, "body"),
+        (Reply({"status": "error", "errorType": "execution", "error": "No."}, 422), "http"),
+    ],
+)
+def test_a_scripted_wrong_reply_has_the_right_kind(space, upstream, reply, kind):
+    upstream.routes["/api/v1/targets"] = upstream.routes["/api/v1/status/buildinfo"] = reply
+    connection = space.connect("prometheus", url=upstream.url)
+
+    assert space.sync(connection)["error_kind"] == space.verify(connection).json()["kind"] == kind

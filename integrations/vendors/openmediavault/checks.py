@@ -25,6 +25,9 @@ def record(noun: str, name: str, row: Json, *fields: str) -> Record:
 
 
 def filesystems(rows: list[Json], full_percent: int) -> Iterator[Observation]:
+    if not all(row["mount_point"] for row in rows):
+        # Without its mount point it has another name, so it may be any that seems to be gone.
+        yield Unobserved(besides=frozenset(row["name"] for row in rows))
     for row in rows:
         name, used = row["name"], row["used_percent"]
         shown = row["label"] or name
@@ -40,7 +43,10 @@ def filesystems(rows: list[Json], full_percent: int) -> Iterator[Observation]:
             yield Unobserved(name)
 
 
-def smart(rows: list[Json]) -> Iterator[Observation]:
+def smart(rows: list[Json], removed: str) -> Iterator[Observation]:
+    # A dying disk may lose its serial number or drop off the bus, so absence is no recovery.
+    known = {row["name"] for row in rows} | {name.strip() for name in removed.split(",")}
+    yield Unobserved(besides=frozenset(known))
     for row in rows:
         if row["smart"] in _SMART:
             severity, problem = _SMART[row["smart"]]
@@ -58,7 +64,7 @@ def services(rows: list[Json]) -> Iterator[Observation]:
     for row in rows:
         name = str(row["name"])
         yield record("Service", name, row, "title", "enabled")
-        if row["enabled"] and row["running"] is None:
+        if row["enabled"] is None or (row["enabled"] and row["running"] is None):
             yield Unobserved(name)
         elif row["enabled"] and not row["running"]:
             summary = f"{row['title'] or name} is enabled but not running"

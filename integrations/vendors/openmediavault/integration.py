@@ -63,9 +63,9 @@ class OpenMediaVault(sdk.InfrastructureMonitor):
         for disk in disks:
             yield checks.record("Disk", disk["name"], disk, "device", "model", "size_bytes")
         if self.settings.let_disks_sleep and any(map(checks.is_asleep, disks)):
-            yield sdk.Unobserved()
+            yield sdk.Unobserved(reason="SMART is not read while a disk sleeps.")
         else:
-            yield from checks.smart(self._smart())
+            yield from checks.smart(self._smart(), self.settings.removed_disks)
 
     def _check_shared_folders(self) -> Iterator[Observation]:
         for folder in self._shared_folders():

@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from integrations.sdk import ErrorKind, IntegrationError
+from integrations.sdk import ErrorKind, IntegrationError, NotSentError
 
 from .settings import OpenMediaVaultSettings
 
@@ -99,17 +99,35 @@ class Rpc:
         body = {"service": service, "method": name, "params": params}
         url = f"{str(self._settings.url).rstrip('/')}/rpc.php"
         try:
-            reply = self._http.post(url, json=body).raise_for_status().json()
+            answer = self._http.post(url, json=body).raise_for_status()
         except httpx.HTTPStatusError as error:
             # Nothing of an error's body is passed on: it holds a PHP stack trace.
-            raise _from_status(method, error.response.status_code) from None
-        except ValueError:
-            raise _not_understood(method) from None
-        if not isinstance(reply, dict) or "response" not in reply:
-            raise _not_understood(method)
+            explain = _from_status if _envelope(error.response) else _from_another_server
+            raise explain(method, error.response.status_code) from None
+        if not (reply := _envelope(answer)):
+            raise NotSentError("body", _not_understood(method).message)
         if reply.get("error"):
             raise IntegrationError("http", f"{method} failed. See the system log of the NAS.")
         return reply["response"]
+
+
+def _envelope(answer: httpx.Response) -> dict[str, Any] | None:
+    try:
+        reply = answer.json()
+    except (ValueError, httpx.ResponseNotRead):
+        return None
+    return reply if isinstance(reply, dict) and {"response", "error"} <= reply.keys() else None
+
+
+def _from_another_server(method: str, status: int) -> IntegrationError:
+    kinds: dict[int, ErrorKind] = {401: "auth", 404: "not_found", 429: "rate_limited"}
+    # Below 500 it was turned away on its way to the NAS, so no password was checked.
+    error = NotSentError if status < 500 else IntegrationError
+    return error(
+        kinds.get(status, "http"),
+        f"{method} was answered with {status} by a web server or proxy, not by OpenMediaVault. "
+        "Check the address, its port, whether it needs https://, and what any proxy lets through.",
+    )
 
 
 def _from_status(method: str, status: int) -> IntegrationError:

@@ -27,3 +27,9 @@ class OpenMediaVaultSettings(RequiredFieldsModel):
         title="Let disks sleep",
         description="Runs skip SMART while any disk is in standby, since reading it may wake them.",
     )
+    removed_disks: str = Field(
+        default="",
+        title="Removed disks",
+        description="Serial numbers, separated by commas. The finding of a disk that is gone "
+        "stays open until it is named here.",
+    )

@@ -40,6 +40,7 @@ def filesystem(row: Json) -> Json:
     return {
         # A missing one has no device, and device names can swap at a restart.
         "name": str(row.get("mountpoint") or row.get("uuid") or row.get("devicefile") or "unnamed"),
+        "mount_point": row.get("mountpoint") or None,
         "device": row.get("devicefile") or None,
         "label": row.get("label") or None,
         "type": row.get("type") or None,
