@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from .errors import IntegrationError
-from .text import html_to_text
+from .text import html_title, html_to_text, valid_text
 
 MAX_FILE_BYTES = 50 * 1024 * 1024
 
@@ -21,6 +21,12 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1259))),
     *("gb18030", "big5", "euc-jp"),
+)
+# A page's declared charset counts only if it is a candidate, so pages get the web's others too.
+_WEB_ENCODINGS = (
+    *_ENCODINGS,
+    *(f"iso-8859-{number}" for number in (*range(1, 11), *range(13, 17))),
+    *("koi8-r", "koi8-u", "shift_jis", "iso-2022-jp", "euc-kr", "tis-620"),
 )
 _DELIMITERS = ",;\t|"
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
@@ -52,7 +58,7 @@ def file_to_text(name: str, data: bytes) -> str:
             f"The file is damaged, or is not {extension.upper()} "
             f"({type(error).__name__}: {str(error)[:200]}). Save it again."
         ) from error
-    return unicodedata.normalize("NFC", text).strip("\n").rstrip()
+    return unicodedata.normalize("NFC", valid_text(text)).strip("\n").rstrip()
 
 
 def _extension(name: str) -> str:
@@ -73,10 +79,12 @@ def _joined(parts: Iterable[str]) -> str:
     return text.getvalue()
 
 
-def _text(data: bytes) -> str:
+def _text(data: bytes, encodings: tuple[str, ...] = _ENCODINGS) -> str:
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, include_encodings=encodings, prefer_superset=True
+    )
     if found["encoding"] is None:
         raise _unreadable("The file holds binary data, not text. Check its extension.")
     # The wrapper also turns every kind of line end into "\n".
@@ -84,7 +92,17 @@ def _text(data: bytes) -> str:
 
 
 def _html(data: bytes) -> str:
-    return html_to_text(_text(data))
+    html = _text(data, _WEB_ENCODINGS)
+    title, text = html_title(html), html_to_text(html)
+    wanted = _words(title)
+    if _words(text[: len(title) + 1000])[: len(wanted)] == wanted:
+        return text
+    return f"# {title}\n\n{text}"
+
+
+def _words(text: str) -> list[str]:
+    """For comparing texts whatever their case and Markdown."""
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text.casefold()))
 
 
 def _json(data: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -43,10 +44,15 @@ class ListedFile:
     url: str | None = None
 
 
-def is_wanted(path: str, patterns: list[str]) -> bool:
-    """Whether the file has a readable format and passes a setting of type `FilePatterns`."""
+def is_wanted(path: str, patterns: list[str], *, folder: bool = False) -> bool:
+    """Whether the file has a readable format and passes a setting of type `FilePatterns`.
+
+    A folder is wanted unless a pattern leaves out all that it could hold.
+    """
     wanted = [each for each in patterns if each and not each.startswith("!")]
     unwanted = [each[1:] for each in patterns if each.startswith("!")]
+    if folder:
+        return not any(_matches(path, each, folder=True) for each in unwanted)
     return (
         is_readable(path)
         and (not wanted or any(_matches(path, each) for each in wanted))
@@ -92,14 +98,16 @@ def skip_or_raise(id: str | int, error: Exception) -> Skipped:
     return Skipped(id, failure.message)
 
 
-def _matches(path: str, pattern: str) -> bool:
+def _matches(path: str, pattern: str, *, folder: bool = False) -> bool:
     """At any depth, and a folder's name stands for all that is in it."""
-    pattern = pattern.lower().strip("/")
+    # macOS saves an accent apart from its letter, and keyboards type the two as one.
+    path, pattern = (unicodedata.normalize("NFC", each.lower()) for each in (path, pattern))
+    pattern = pattern.strip("/")
     # "**/" also stands for no folder at all.
-    return any(
-        fnmatchcase(f"/{path.lower()}/", f"*/{each}/*")
-        for each in (pattern, pattern.replace("**/", ""))
-    )
+    forms = [pattern, pattern.replace("**/", "")]
+    if folder:  # "drafts/*" covers as much as "drafts".
+        forms = [re.sub(r"/\*+$", "", each) for each in forms]
+    return any(fnmatchcase(f"/{path}/", f"*/{each}/*") for each in forms)
 
 
 def _read(file: ListedFile) -> Record | Skipped:

@@ -1,12 +1,36 @@
 """Turning markup into readable text."""
 
+import re
 from collections.abc import Iterable
+
+from .errors import IntegrationError
+
+_NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
+# The tags that editors leave open, line after line.
+_INLINE = re.compile(r"</?(?:font|span|b|i|u|s|em|strong|big|small|tt|nobr)(?=[\s/>])", re.I)
+_BLOCK = re.compile(r"</?(?:div|p|center|blockquote|section|article)(?=[\s/>])", re.I)
+
+
+def valid_text(text: str) -> str:
+    """Replace NUL and lone surrogates, which parsers and databases refuse."""
+    return _NOT_TEXT.sub("\ufffd", text)
+
+
+def html_title(html: str) -> str:
+    """The page's `<title>` on one line, or nothing."""
+    from html_to_markdown import ConversionOptions, convert
+
+    metadata = convert(valid_text(html), ConversionOptions(skip_images=True)).metadata
+    return " ".join((metadata.document.title or "").split())
 
 
 def html_to_text(html: str, *, base_url: str | None = None, drop: Iterable[str] = ()) -> str:
-    """Convert HTML to Markdown, leaving out images and what the CSS selectors in `drop` match."""
+    """Convert HTML to Markdown, leaving out images and what the CSS selectors in `drop` match.
+
+    Raises `IntegrationError` rather than lose text that is nested too deeply to be read.
+    """
     # Imported here: it is large, and many processes never need it.
-    from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+    from html_to_markdown import ConversionOptions, PreprocessingOptions, WarningKind, convert
 
     options = ConversionOptions(
         extract_metadata=False,
@@ -14,7 +38,16 @@ def html_to_text(html: str, *, base_url: str | None = None, drop: Iterable[str] 
         preprocessing=PreprocessingOptions(enabled=False),
         skip_images=True,
         compact_tables=True,
-        base_url=base_url,
+        base_url=base_url and valid_text(base_url),
         exclude_selectors=["nav", *drop],
     )
-    return (convert(html, options).content or "").strip()
+    html = valid_text(html)
+    for _ in range(2):
+        result = convert(html, options)
+        if all(each.kind != WarningKind.DEPTH_LIMIT_EXCEEDED for each in result.warnings):
+            return valid_text(result.content or "").strip()
+        # The converter stops at a fixed depth. These two tags hold nothing, so they cannot nest.
+        html = _BLOCK.sub("<br", _INLINE.sub("<wbr", html))
+    raise IntegrationError(
+        "body", "The HTML is nested over 1,000 levels deep. Close the tags that are left open."
+    )

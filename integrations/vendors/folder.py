@@ -84,9 +84,11 @@ class FolderSource(DocumentSource):
         waiting = [(entry.name, entry) for entry in self._top()]
         while waiting:
             name, entry = waiting.pop()
-            if not entry.is_dir(follow_symlinks=False):
-                if is_wanted(name, self.settings.patterns):
-                    yield _listed(name, Path(entry))
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if not is_wanted(name, self.settings.patterns, folder=is_folder):
+                continue
+            if not is_folder:
+                yield _listed(name, Path(entry))
             elif not file_roots.is_data_folder(Path(entry)):
                 try:
                     waiting += [(f"{name}/{each.name}", each) for each in _entries(entry.path)]

@@ -1,4 +1,5 @@
 import io
+import re
 import subprocess
 import sys
 import zipfile
@@ -7,7 +8,7 @@ import pypdf
 import pytest
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from integrations.sdk import IntegrationError, file_to_text, is_readable
+from integrations.sdk import IntegrationError, file_to_text, html_to_text, is_readable
 
 NOTE = "# Café notes\n\nThe keeper\u2019s lamp costs £5 in Köln.\n\n- oil\n- wick"
 TABLE = "name | town | note\nZoë | Malmö | salt, coarse\nJosé | Besançon | rope"
@@ -114,6 +115,58 @@ def test_html(charset):
         "<body><h1>Café</h1><script>track()</script><p>Salt &amp; rope in Köln</p></body></html>"
     )
     assert file_to_text("a.HTM", page.encode(charset)) == "# Café\n\nSalt & rope in Köln"
+
+
+@pytest.mark.parametrize(
+    ("text", "charset"),
+    [
+        ("Zażółć gęślą jaźń", "iso-8859-2"),
+        ("Œuvre, 5 €", "iso-8859-15"),
+        ("Смотритель маяка", "koi8-r"),
+        ("灯台守", "shift_jis"),
+        ("灯台守", "iso-2022-jp"),
+        ("등대지기", "euc-kr"),
+    ],
+)
+def test_a_page_is_read_in_the_charset_it_declares(text, charset):
+    assert file_to_text("a.html", f'<meta charset="{charset}"><p>{text}'.encode(charset)) == text
+
+
+@pytest.mark.parametrize("head", ["", '<meta charset="iso-8859-1">'])
+@pytest.mark.parametrize("text", ["Größe der Tür", "The keeper\u2019s lamp costs 5 € in Köln."])
+def test_a_page_saved_on_windows(head, text):
+    assert file_to_text("a.html", f"{head}<p>{text}</p>".encode("cp1252")) == text
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("<head><TITLE>Salt &amp;\n rope</TITLE></head><p>High", "# Salt & rope\n\nHigh"),
+        ("<title>Tide table</title><h1><b>Tide</b> Table</h1>", "# **Tide** Table"),
+        ("<title>Tide</title><p>Tidegate", "# Tide\n\nTidegate"),
+        ("<title>Tides</title>", "# Tides"),
+        ("<title> </title><p>High", "High"),
+    ],
+)
+def test_a_page_starts_with_its_title_once(page, expected):
+    assert file_to_text("a.html", page.encode()) == expected
+
+
+def test_what_is_not_a_character_is_replaced():
+    assert html_to_text("<p>a\ud83db\0c</p>", base_url="http://a.test/\udce9") == "a\ufffdb\ufffdc"
+    assert file_to_text("a.json", b'"a\\ud83db"') == '"a\ufffdb"'
+
+
+@pytest.mark.parametrize("start", ["", "<table><tr><td>", "<ul><li>", "<h1>", "<pre>"])
+@pytest.mark.parametrize("tag", ['<FONT size="2">', "<div>", "<span>", "<p><font>"])
+def test_tags_that_are_left_open_lose_no_text(start, tag):
+    lines = [f"line{number}" for number in range(2000)]
+    page = start + "".join(f"{tag}{line}\n" for line in lines)
+    assert re.findall(r"line\d+", file_to_text("a.html", page.encode())) == lines
+
+
+def test_other_deep_nesting_gives_its_reason():
+    assert "nested" in reason("a.html", b"<x-box>word " * 2000)
 
 
 def test_a_page_that_is_wrapped_in_a_form():

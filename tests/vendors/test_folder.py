@@ -143,7 +143,7 @@ def test_a_folder_that_is_gone_or_now_leads_outside_fails_the_run(space, root):
     assert space.sync(connection)["status"] == "succeeded"
 
 
-def test_a_subfolder_that_cannot_be_listed_deletes_nothing(space, root, monkeypatch):
+def test_a_subfolder_that_cannot_be_listed_deletes_nothing_until_left_out(space, root, monkeypatch):
     write(root, {"a.txt": "one", "b.txt": "two", "closed/c.txt": "three"})
     connection = space.connect("folder", path=str(root))
     space.sync(connection)
@@ -160,6 +160,20 @@ def test_a_subfolder_that_cannot_be_listed_deletes_nothing(space, root, monkeypa
     assert counts(run) == ("partial", 0, 0, 0, 0)
     assert "closed could not be listed" in run["detail"]
 
+    space.edit(connection, config={"path": str(root), "patterns": ["!closed"]})
+    assert space.sync(connection)["status"] == "succeeded"
+    assert set(space.records()) == {"a.txt", "b.txt"}
+
+
+@pytest.mark.parametrize("pattern", ["!old", "!OLD/", "!old/*", "!**/old/**", "!old/**/*"])
+def test_a_folder_that_is_left_out_is_not_entered(pattern):
+    assert not is_wanted("a/old", [pattern], folder=True)
+
+
+@pytest.mark.parametrize("pattern", ["*.md", "new", "!*.md", "!old/*.md", "!old/*/*", "!old?"])
+def test_a_folder_that_may_hold_wanted_files_is_entered(pattern):
+    assert is_wanted("a/old", [pattern], folder=True)
+
 
 def test_patterns_choose_the_files(root):
     write(root, {"a.md": "", "b.txt": "", "drafts/c.md": ""})
@@ -175,6 +189,8 @@ def test_patterns_choose_the_files(root):
         ("guides/", ["guides/a.md", "en/guides/a/b.md"], ["old-guides/a.md"]),
         ("readme.md", ["README.md", "a/README.md"], ["not-readme.md"]),
         ("!drafts/*", ["a.md"], ["drafts/a.md", "a.png"]),
+        ("!Entwürfe", ["a.md"], ["Entwu\u0308rfe/a.md", "Entwürfe/a.md"]),
+        ("ENTWU\u0308RFE", ["Entwu\u0308rfe/a.md", "Entwürfe/a.md"], ["Entwurfe/a.md"]),
     ],
 )
 def test_what_a_pattern_matches(pattern, matching, others):
