@@ -228,6 +228,8 @@ def test_an_uploaded_document_gives_the_address_once(space, notes, other):
     ("config", "said"),
     [
         ({}, "either"),
+        ({"spec_url": f"http://127.0.0.1/?v=1&access_token={SECRET}"}, "key_name to access_token"),
+        ({"spec_url": "http://127.0.0.1/", "base_url": "http://127.0.0.1/?apiKey=k"}, "api_key"),
         ({"document": "a: [b"}, "YAML at line"),
         ({"document": json.dumps(document(PATHS))}, "Set base_url"),
         ({"spec_url": "http://127.0.0.1/", "auth": "header"}, "needs key_name and api_key"),
@@ -237,4 +239,36 @@ def test_an_uploaded_document_gives_the_address_once(space, notes, other):
 def test_settings_that_cannot_work_are_refused(space, config, said):
     reply = space.api.post("connections/", json={"integration": "openapi", "config": config})
 
-    assert reply.status_code == 400 and said in reply.text
+    assert reply.status_code == 400 and said in reply.text and SECRET not in reply.text
+
+
+@pytest.mark.parametrize(("status", "outcome"), [(302, "unknown"), (303, "succeeded")])
+def test_only_see_other_says_that_a_write_is_done(space, notes, status, outcome):
+    notes.routes["/v1/notes"] = Reply(status=status, headers={"Location": "/login"})
+    connect(space, notes)
+
+    pending = call(space.agent(), "add", text="hi")
+
+    assert space.decide(pending, "approve").json()["status"] == outcome
+
+
+def test_a_key_in_the_query_follows_a_redirect_on_its_own_origin(space, notes):
+    notes.routes["/v1/notes/2"] = Reply(status=301, headers={"Location": "/v1/notes/1?a=b"})
+    notes.routes["/v1/notes/3"] = Reply(status=302, headers={"Location": "/v1/notes/3"})
+    connect(space, notes, auth="query", key_name="key", api_key=SECRET)
+
+    assert call(space.api, "show", id="2")["result"] == {"id": 1}
+    assert notes.seen[-1].query == {"a": "b", "key": SECRET}
+    assert call(space.api, "show", id="3")["status"] == "failed"
+
+
+def test_a_form_field_for_the_key_is_filled_from_the_settings(space, notes):
+    fields = [{"name": name, "in": "formData", "required": True} for name in ("token", "text")]
+    paths = {"/v1/notes": {"post": {"operationId": "add", "parameters": fields}}}
+    notes.routes["/spec"] = {"swagger": "2.0", "paths": paths}
+    connect(space, notes, auth="query", key_name="token", api_key=SECRET)
+    agent = space.agent()
+
+    assert agent.post("tools/api_add/", json={"text": "hi", "token": "mine"}).status_code == 400
+    space.decide(call(agent, "add", text="hi"), "approve")
+    assert notes.seen[-1].body == f"text=hi&token={SECRET}".encode()

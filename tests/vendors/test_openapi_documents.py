@@ -109,6 +109,10 @@ def test_a_body_by_reference_keeps_every_field_and_what_is_required():
         ({"maximum": 1, "exclusiveMaximum": False}, 1, 2),
         ({"exclusiveMaximum": 1}, 0, 1),
         ({"type": "string", "pattern": "(", "required": True, "minLength": "x"}, "a", 1),
+        ({"type": "string", "enum": [1, 2]}, "1", "3"),
+        ({"type": "string", "enum": [True, "auto"]}, "true", True),
+        ({"type": "integer", "enum": ["1", "2"]}, 1, 3),
+        ({"type": "array", "enum": ["a"]}, ["a"], "a"),
         ({"pattern": "^a"}, "ab", "b"),
         ({"oneOf": [TEXT, {"minLength": 2}]}, "a", "ab"),
         (ref("Text") | {"maxLength": 1}, "ab", 1),
@@ -167,7 +171,7 @@ def test_an_interlinked_document_gives_bounded_schemas_that_still_accept_valid_v
     assert not accepts(tools[0].parameters, {"own0": 1, "next": {}})
 
 
-def test_names_are_stable_in_any_order_and_when_narrowed():
+def test_names_are_stable_when_a_namesake_is_added_and_when_narrowed():
     paths = {
         "/pets/{id}": {"get": {"summary": "Show one pet"}, "head": {}},
         "/a": {"get": {"operationId": "list", "tags": ["Shop"]}},
@@ -179,7 +183,9 @@ def test_names_are_stable_in_any_order_and_when_narrowed():
 
     everything = names(paths)
     assert list(everything.values()) == [False, False, False, True]
-    assert everything == names(dict(reversed(paths.items())))
+    assert list(everything)[2] == "list" and list(everything)[3].startswith("list_")
+    assert list(names(paths, search="put")) == [list(everything)[3]]
+    assert names({"/a": {"put": {"operationId": "x"}, "get": {"operationId": "x"}}})["x"] is True
     assert list(names(paths, tags=["shop"])) == [list(everything)[2]]
     assert list(names(paths, search="PET show")) == ["get_pets_id"]
     with pytest.raises(IntegrationError, match="tags: shop"):
@@ -188,7 +194,9 @@ def test_names_are_stable_in_any_order_and_when_narrowed():
 
 def test_credentials_and_the_host_are_never_arguments():
     headers = ["Host", "authorization", "Cookie", "X-Key", "X-HTTP-Method-Override", "X-Trace"]
-    parameters = [{"name": name, "in": "header", "required": True} for name in headers]
+    optional = ("Cookie", "X-HTTP-Method-Override")
+    parameters = [{"name": n, "in": "header", "required": n not in optional} for n in headers]
+    parameters += [{"name": name, "in": "query"} for name in ("_method", ".method", " _METHOD")]
     parameters += [{"name": "apikey", "in": "query"}, {"name": "session", "in": "cookie"}]
     schemes = {"securitySchemes": {"key": {"type": "apiKey", "in": "query", "name": "apikey"}}}
     data = document({"/a": {"get": {"parameters": parameters}}}, components=schemes)
@@ -215,3 +223,41 @@ def test_credentials_and_the_host_are_never_arguments():
 )
 def test_the_server_is_resolved_against_the_documents_address(top, server):
     assert read(document({"/a": {"get": {}}}, **top)).plans["get_a"].server == server
+
+
+def test_a_credential_is_reserved_only_in_its_own_place():
+    def needing(name, place):
+        return {"delete": {"parameters": [{"name": name, "in": place, "required": True}]}}
+
+    paths = {
+        "/kv": needing("key", "query"),
+        "/own": needing("key", "header"),
+        "/override": needing("_method", "query"),
+        "/fixed?_method=DELETE": {"get": {"operationId": "fixed"}},
+    }
+    schemes = {"securitySchemes": {"key": {"type": "apiKey", "in": "header", "name": "Key"}}}
+    data = document(paths, components=schemes)
+
+    keyed, bare = read(data, auth="header", key_name="Key", api_key="k"), read(data)
+
+    assert [tool.parameters.get("required") for tool in keyed.tools] == [["key"], None]
+    assert [tool.name for tool in bare.tools] == ["delete_kv"] and len(bare.skipped) == 3
+    assert "header parameter key" in bare.skipped[0].reason
+
+
+def test_a_field_made_read_only_beside_a_reference_is_not_required():
+    new = {"allOf": [ref("Base"), {"properties": {"id": {"readOnly": True}}}]}
+    base = {"properties": {"id": TEXT, "child": new}, "required": ["id", "name"]}
+    schema = schema_of({"properties": {"new": new, "old": ref("Base")}}, {"Base": base})
+
+    assert accepts(schema, {"new": {"name": "a", "child": {"name": "b"}}})
+    assert not accepts(schema, {"new": {}})
+    assert not accepts(schema, {"old": {"name": "a"}})
+
+
+def test_a_branch_that_lost_a_required_field_may_overlap():
+    saved = {"type": "object", "properties": {"id": {"readOnly": True}}, "required": ["id"]}
+    named = {"type": "object", "required": ["name"]}
+    schema = schema_of({"oneOf": [ref("Saved"), named]}, {"Saved": saved})
+
+    assert accepts(schema, {"body": {"name": "a"}}) and not accepts(schema, {"body": 1})

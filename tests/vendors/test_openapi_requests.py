@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 from integrations.sdk import IntegrationError
 from integrations.vendors.openapi.requests import build
-from tests.vendors.test_openapi_documents import TEXT, document, read, taking
+from tests.vendors.test_openapi_documents import TEXT, accepts, document, read, ref, taking
 
 LIST, OBJECT = ["a b", "c,d"], {"r": 1, "g": True}
 FORM = "application/x-www-form-urlencoded"
+MULTIPART, BINARY = "multipart/form-data", {"type": "string", "format": "binary"}
 SWAGGER = {"openapi": None, "swagger": "2.0"}
 
 
@@ -157,3 +158,65 @@ def test_multipart_has_files_text_and_json():
     ]
     with pytest.raises(IntegrationError, match="base64 of files"):
         build(plan, {"files": [{"base64": "?"}]})
+
+
+@pytest.mark.parametrize("name", ["_method", ".method", " method", " _METHOD", "[method"])
+def test_a_read_cannot_override_its_method(name):
+    operation = taking({"type": "object"}, FORM, parameters=[{"name": "x", "in": "query"}])["post"]
+    plan = read(document({"/a": {"get": operation}})).plans["act"]
+
+    for argument in ("x", "body"):
+        with pytest.raises(IntegrationError, match="cannot set"):
+            build(plan, {argument: {name: "DELETE"}})
+
+
+@pytest.mark.parametrize(
+    ("declared", "file", "sent"),
+    [
+        (["image/*"], {"content_type": "image/gif"}, "image/gif"),
+        (["image/*"], {"filename": "a.gif"}, "image/gif"),
+        (["image/*"], {}, None),
+        (["image/png", "image/jpeg"], {"content_type": "image/jpeg"}, "image/jpeg"),
+        (["image/png", "image/jpeg"], {"content_type": "image/gif"}, None),
+        (["image/png"], {}, "image/png"),
+    ],
+)
+def test_a_file_goes_as_a_declared_type(declared, file, sent):
+    raw = {"post": {"requestBody": {"content": {name: {} for name in declared}}}}
+    encoding = {"body": {"contentType": ", ".join(declared)}}
+    form = taking({"properties": {"body": BINARY}}, MULTIPART, encoding=encoding)
+    plans = read(document({"/raw": raw, "/form": form})).plans
+    arguments = {"body": file | {"text": "x"}}
+
+    if sent:
+        assert build(plans["post_raw"], arguments).headers["Content-Type"] == sent
+        assert build(plans["act"], arguments).files[0][1][2] == sent
+    else:
+        for plan in plans.values():
+            with pytest.raises(IntegrationError, match="content_type that matches image/"):
+                build(plan, arguments)
+
+
+UPLOAD, PART = {"filename": "a.png", "base64": "AP8="}, ("a.png", b"\x00\xff", "image/png")
+
+
+@pytest.mark.parametrize("in_branch", [False, True])
+@pytest.mark.parametrize(
+    ("field", "value", "parts"),
+    [
+        ({"anyOf": [BINARY, {"type": "null"}]}, UPLOAD, [PART]),
+        ({"anyOf": [BINARY, {"type": "null"}]}, None, []),
+        ({"anyOf": [{"type": "array", "items": BINARY}, {"type": "null"}]}, [UPLOAD], [PART]),
+        ({"oneOf": [BINARY, TEXT]}, UPLOAD, [PART]),
+        ({"oneOf": [BINARY, TEXT]}, "id", [(None, b"id", None)]),
+        ({"type": "array"}, [{"a": 1}], [(None, b'{"a":1}', "application/json")]),
+    ],
+)
+def test_multipart_fields_with_alternatives(field, value, parts, in_branch):
+    body = {"oneOf": [ref("Form"), {"required": ["url"]}]} if in_branch else ref("Form")
+    form = {"properties": {"f": field}, "required": ["f"]}
+    api = read(document({"/a": taking(body, MULTIPART)}, {"Form": form}))
+    arguments = {"body": {"f": value}} if in_branch else {"f": value}
+
+    assert accepts(api.tools[0].parameters, arguments)
+    assert build(api.plans["act"], arguments).files == [("f", part) for part in parts]

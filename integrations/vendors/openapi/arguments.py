@@ -6,15 +6,19 @@ from typing import Any
 
 from .document import Document, Json, Unusable, mapping, sequence
 from .plans import Slot
+from .reserved import Credentials, overrides_method
 from .schemas import Converter
 
 HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
-# These say who calls, where a request goes, how it is framed or which method it really is.
+# The connection and the client write these, whatever the document says.
 _OWN_HEADERS = re.compile(
-    r"(?i)host|(proxy-)?authorization|cookie|accept(-encoding)?|content-(type|length)|connection"
-    r"|transfer-encoding|te|upgrade|expect|forwarded|x-forwarded-.*|x-(original|rewrite)-url"
-    r"|x-(http-)?method(-override)?"
+    r"(?i)host|authorization|accept(-encoding)?|content-(type|length)|connection|transfer-encoding"
+)
+# These say who calls, where a request goes, how it is framed or which method it really is.
+_BARRED_HEADERS = re.compile(
+    r"(?i)proxy-authorization|cookie|te|upgrade|expect|forwarded|x-forwarded-.*"
+    r"|x-(original|rewrite)-url|x-(http-)?method(-override)?"
 )
 _COLLECTIONS = {"ssv": "spaceDelimited", "tsv": "tabDelimited", "pipes": "pipeDelimited"}
 _PLACES = ("path", "query", "header", "cookie", "body", "formData")
@@ -62,23 +66,38 @@ def parameters_of(document: Document, path: str, item: Json, operation: Json) ->
 
 
 def arguments_for(
-    parameters: list[Json], document: Document, converter: Converter, reserved: frozenset[str]
+    parameters: list[Json], document: Document, converter: Converter, credentials: Credentials
 ) -> Arguments:
     arguments = Arguments()
     for parameter in parameters:
         name, place = parameter["name"], parameter["in"]
         is_required = place == "path" or parameter.get("required") is True
-        if place in ("body", "formData") or (place != "path" and name.lower() in reserved):
+        is_own = place == "header" and _OWN_HEADERS.fullmatch(name)
+        if place in ("body", "formData") or is_own or credentials.supplies(place, name):
             continue
-        if place == "cookie" and is_required:
-            raise Unusable(f"It needs the cookie {name}, and cookies are never arguments.")
-        if place == "cookie" or (place == "header" and _OWN_HEADERS.fullmatch(name)):
+        if _is_barred(place, name, credentials):
+            # Without it the request would mean something else, such as an unfiltered DELETE.
+            if is_required:
+                raise Unusable(
+                    f"It needs the {place} parameter {name}, which is never an argument "
+                    "and which this connection does not send."
+                )
             continue
         if place == "header" and not HEADER_NAME.fullmatch(name):
             raise Unusable(f"{name!r} cannot be the name of a header.")
         schema = converter.convert(document.resolve(_schema_of(parameter)))
         arguments.add(slot_for(parameter, place, document), noted(schema, parameter), is_required)
     return arguments
+
+
+def _is_barred(place: str, name: str, credentials: Credentials) -> bool:
+    if place == "header":
+        # CGI servers read an underscore as a hyphen.
+        is_barred = _BARRED_HEADERS.fullmatch(re.sub(r"[_.]", "-", name))
+        return bool(is_barred) or credentials.reserves(place, name)
+    if place == "query":
+        return overrides_method(name) or credentials.reserves(place, name)
+    return place == "cookie"
 
 
 def slot_for(parameter: Json, place: str, document: Document) -> Slot:

@@ -1,12 +1,13 @@
 """An operation's request body as arguments: its fields where possible, or else one `body`."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from .arguments import Arguments, noted, slot_for
 from .document import Document, Json, mapping, sequence
 from .plans import Body, BodyKind, Slot
-from .schemas import Converter
+from .schemas import FILE, Converter, Fields, is_file
 
 _FORM, _MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 _PREFERRED = ("json", "form", "multipart", "raw")
@@ -15,12 +16,7 @@ _WHOLE_BODY_RULES = (
     *("oneOf", "anyOf", "not", "if", "enum", "const", "patternProperties", "propertyNames"),
     *("dependentRequired", "dependentSchemas", "minProperties", "maxProperties"),
 )
-_FILE = {
-    "description": "A file: its text, or an object with its name and either text or base64.",
-    "type": ["string", "object"],
-    "properties": {n: {"type": "string"} for n in ("filename", "content_type", "text", "base64")},
-    "additionalProperties": False,
-}
+_UPLOADS = ("file", "fileOrValue")
 
 
 def add_body(
@@ -30,6 +26,7 @@ def add_body(
     method: str,
     operation: Json,
     parameters: list[Json],
+    key_name: str | None,
 ) -> Body | None:
     if document.is_swagger:
         declared = _swagger_body(document, operation, parameters)
@@ -41,25 +38,34 @@ def add_body(
     kind, media = _kind(chosen), mapping(content[chosen])
     node, is_required = media.get("schema"), declared.get("required") is True
     parts = list(converter.parts(node))
-    if chosen == "*/*" and any(map(_is_file, parts)):
+    if chosen == "*/*" and any(map(is_file, parts)):
         kind = "raw"
     if "*" in chosen:
         chosen = "application/json" if kind == "json" else "application/octet-stream"
     if kind == "raw":
-        arguments.add(Slot("body", "body"), noted(_FILE, declared), is_required)
-        return Body(kind, chosen, {})
+        slot = Slot("body", "body", media_types=tuple(content))
+        arguments.add(slot, _with_types(noted(FILE, declared), slot), is_required)
+        return Body(kind, chosen, {"body": slot})
 
     fields = _fields(parts, converter)
+    # Any branch's field may be sent, so each needs to know how it is written.
+    sendable = fields if kind == "json" else fields | _declared(converter.shapes(node))
     slots = {
-        name: _slot(name, nodes[0], kind, media, document, converter)
-        for name, nodes in fields.items()
+        name: _slot(name, nodes, kind, media, document, converter)
+        for name, nodes in sendable.items()
     }
+    # Only a form's field of exactly that name: the key must not end up in stored data.
+    key_field = key_name if kind != "json" and key_name in slots else None
+    if key_field:
+        fields.pop(key_field, None)
     if not _is_plain_object(parts):
-        whole = mapping(converter.convert(document.resolve(node)))
+        files = frozenset(name for name, slot in slots.items() if slot.style in _UPLOADS)
+        changes = Fields(frozenset([key_field] if key_field else []), files)
+        whole = mapping(converter.convert(document.resolve(node), changes))
         if kind != "json":
             whole |= {"type": "object"}
         arguments.add(Slot("body", "body"), noted(whole, declared), is_required)
-        return Body(kind, chosen, slots)
+        return Body(kind, chosen, slots, key_field=key_field)
 
     required = {str(name) for part in parts for name in sequence(part.get("required"))}
     # Fields that keep their own name go first, so that a renamed one cannot take it.
@@ -71,7 +77,7 @@ def add_body(
             arguments.additional = converter.convert(part["additionalProperties"])
     # Many documents forget to mark a JSON body as required, and their servers want at least {}.
     always = kind == "json" and (is_required or method in ("POST", "PUT", "PATCH"))
-    return Body(kind, chosen, slots, arguments.additional is not False, always)
+    return Body(kind, chosen, slots, arguments.additional is not False, always, key_field)
 
 
 def _kind(media_type: str) -> BodyKind:
@@ -109,11 +115,16 @@ def _is_plain_object(parts: list[Json]) -> bool:
     )
 
 
-def _fields(parts: list[Json], converter: Converter) -> dict[str, list[Any]]:
+def _declared(parts: Iterable[Json]) -> dict[str, list[Any]]:
     fields: dict[str, list[Any]] = {}
     for part in parts:
         for name, node in mapping(part.get("properties")).items():
             fields.setdefault(name, []).append(node)
+    return fields
+
+
+def _fields(parts: list[Json], converter: Converter) -> dict[str, list[Any]]:
+    fields = _declared(parts)
     for part in parts:
         for name in sequence(part.get("required")):
             fields.setdefault(str(name), [{}])
@@ -122,17 +133,23 @@ def _fields(parts: list[Json], converter: Converter) -> dict[str, list[Any]]:
 
 
 def _slot(
-    name: str, node: Any, kind: BodyKind, media: Json, document: Document, converter: Converter
+    name: str,
+    nodes: list[Any],
+    kind: BodyKind,
+    media: Json,
+    document: Document,
+    converter: Converter,
 ) -> Slot:
     slot = Slot(name, "field")
     if kind == "json":
         return slot
-    parts = list(converter.parts(node))
-    items = [each for part in parts for each in converter.parts(part.get("items"))]
-    if kind == "multipart" and any(map(_is_file, parts + items)):
-        # For a file, `explode` says that the argument is a list of them.
-        return replace(slot, style="file", explode=bool(items))
     encoding = mapping(mapping(media.get("encoding")).get(name))
+    types = str(encoding.get("contentType") or "").split(",")
+    slot = replace(slot, media_types=tuple(filter(None, map(str.strip, types))))
+    if kind == "multipart" and any(map(converter.file_forms, nodes)):
+        others = [other for node in nodes for other in converter.besides_files(node)]
+        is_mixed = any(document.resolve(other).get("type", "null") != "null" for other in others)
+        return replace(slot, style="fileOrValue" if is_mixed else "file")
     if "json" in str(encoding.get("contentType")):
         return replace(slot, style="json")
     if encoding.keys() & {"style", "explode", "in"}:
@@ -140,15 +157,16 @@ def _slot(
     return slot
 
 
-def _is_file(node: Json) -> bool:
-    is_raw = "contentMediaType" in node and "contentEncoding" not in node
-    return is_raw or node.get("type") == "file" or node.get("format") == "binary"
+def _with_types(schema: Json, slot: Slot) -> Json:
+    if not slot.media_types:
+        return schema
+    note = f"{schema.get('description', '')} Its content_type: {', '.join(slot.media_types)}."
+    return schema | {"description": note.strip()}
 
 
 def _field_schema(nodes: list[Any], slot: Slot, converter: Converter) -> Any:
-    if slot.style == "file":
-        return noted(
-            {"type": "array", "items": _FILE} if slot.explode else _FILE, mapping(nodes[0])
-        )
+    if slot.style in _UPLOADS:
+        node = next(filter(converter.file_forms, nodes), nodes[0])
+        return _with_types(noted(mapping(converter.upload(node)), mapping(node)), slot)
     schemas = [converter.convert(node) for node in nodes]
     return schemas[0] if len(schemas) == 1 else {"allOf": schemas}

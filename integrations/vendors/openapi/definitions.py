@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from .document import Document, Json, mapping
-from .schemas import ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, Converter
+from .schemas import AS_DECLARED, ONE_SCHEMA, SCHEMA_LISTS, SCHEMA_MAPS, Converter, Fields
 
 _PREFIX = "#/$defs/"
 _PLAIN_NAME = re.compile(r"#/(?:definitions|components/schemas)/([\w.-]+)", re.ASCII)
@@ -35,7 +35,7 @@ class Definitions:
     def __init__(self, document: Document) -> None:
         self.converter = Converter(document, self._link)
         self._document = document
-        self._references: dict[str, str] = {}
+        self._references: dict[str, tuple[str, Fields]] = {}
         self._converted: dict[str, _Definition] = {}
 
     def complete(self, schema: Json, room: int) -> Json:
@@ -57,20 +57,22 @@ class Definitions:
             return {**_loosen(schema), "$defs": some}
         return schema | {"$defs": {n: each.schema for n, each in kept.items()}} if kept else schema
 
-    def _link(self, reference: str) -> str:
-        plain = _PLAIN_NAME.fullmatch(reference)
-        name = plain[1] if plain else ""
-        if not name or self._references.get(name, reference) != reference:
+    def _link(self, reference: str, fields: Fields) -> str:
+        plain, target = _PLAIN_NAME.fullmatch(reference), (reference, fields)
+        name = plain[1] if plain and fields == AS_DECLARED else ""
+        if not name or self._references.get(name, target) != target:
             last = re.sub(r"[^A-Za-z0-9_]+", "_", reference.rpartition("/")[2])
-            name = f"{last}_{short_hash(reference)}"
-        self._references[name] = reference
+            changes = [sorted(fields.left_out), sorted(fields.files)]
+            name = f"{last}_{short_hash(reference + (str(changes) if any(changes) else ''))}"
+        self._references[name] = target
         return _PREFIX + name
 
     def _definition(self, name: str) -> _Definition:
         if name not in self._converted:
-            node = self._document.at(self._references[name])
+            reference, fields = self._references[name]
+            node = self._document.at(reference)
             self._document.resolve(node)  # Refuses a ring of bare references.
-            self._converted[name] = _Definition(self.converter.convert(node))
+            self._converted[name] = _Definition(self.converter.convert(node, fields))
         return self._converted[name]
 
 

@@ -91,7 +91,7 @@ class OpenApi(BaseToolProvidingIntegration, BaseOAuthIntegration):
         return await self._call(plan, arguments)
 
     async def _call(self, plan: Plan, arguments: dict[str, Any]) -> ToolResult:
-        request = build(plan, arguments)
+        request = build(plan, arguments, self.settings.api_key)
         return result_of(await self._send(plan.method, request, follow=not plan.writes))
 
     async def aclose(self) -> None:
@@ -111,15 +111,30 @@ class OpenApi(BaseToolProvidingIntegration, BaseOAuthIntegration):
 
     async def _send(self, method: str, request: Request, *, follow: bool) -> httpx.Response:
         query = "&".join(request.query + self._auth_query)
-        return await self.async_http.request(
+        response = await self.async_http.request(
             method,
             f"{request.url}?{query}" if query else request.url,
             headers=request.headers | self._auth_headers,
             content=request.content,
             files=request.files,
             auth=httpx.USE_CLIENT_DEFAULT if self.settings.uses_oauth else _NO_TOKEN,
-            follow_redirects=follow,
+            follow_redirects=follow and not self._auth_query,
         )
+        return await self._follow_with_key(response) if follow and self._auth_query else response
+
+    async def _follow_with_key(self, response: httpx.Response) -> httpx.Response:
+        """A redirect replaces the query, so the key is put back until one leaves the origin."""
+        home, is_home, hops = str(response.url.copy_with(query=None)), True, 0
+        while request := response.next_request:
+            if (hops := hops + 1) > self.async_http.max_redirects:
+                raise httpx.TooManyRedirects("Too many redirects.", request=request)
+            url = request.url
+            is_home = is_home and is_same_origin(home, str(url.copy_with(query=None)))
+            if is_home and self.settings.key_name not in url.params:
+                query = "&".join(filter(None, [url.query.decode(), *self._auth_query]))
+                request.url = url.copy_with(query=query.encode())
+            response = await self.async_http.send(request, auth=_NO_TOKEN, follow_redirects=False)
+        return response
 
     async def _fetch_document(self, conditions: dict[str, str]) -> httpx.Response:
         """With credentials only if it is refused without, and is kept on the API's own origin."""

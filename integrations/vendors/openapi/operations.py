@@ -1,10 +1,9 @@
 """A document's operations as tools."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 from integrations.sdk import Skipped, ToolDef
 
@@ -13,6 +12,7 @@ from .bodies import add_body
 from .definitions import Definitions, short_hash
 from .document import Document, Json, Unusable, mapping, sequence
 from .plans import Plan
+from .reserved import Credentials, overrides_method
 from .servers import SET_BASE_URL, is_same_origin, server_of
 from .settings import OpenApiSettings
 
@@ -69,13 +69,13 @@ class _Importer:
     def __init__(self, document: Document, address: str, settings: OpenApiSettings) -> None:
         self._document, self._address, self._settings = document, address, settings
         self._definitions = Definitions(document)
-        self._reserved = frozenset(name.lower() for name in self._credential_names() if name)
+        self._credentials = Credentials(self._declared_keys(), settings.key_place)
         self._api = Api(document.title)
 
     def run(self) -> Api:
         api, everything = self._api, list(self._operations())
-        # Counted before narrowing, which must rename nothing.
-        uses = Counter(operation.plain_name for operation in everything)
+        # Policies go by name, so neither a later namesake nor narrowing may rename a tool.
+        first = {operation.plain_name: operation for operation in reversed(everything)}
         wanted = [operation for operation in everything if self._is_wanted(operation)]
         if everything and not wanted:
             tags = ", ".join(sorted({tag for each in everything for tag in each.tags})) or "none"
@@ -84,7 +84,7 @@ class _Importer:
             )
         for operation in wanted:
             name = operation.plain_name
-            name = name if uses[name] == 1 else f"{name}_{short_hash(operation.label)}"
+            name = name if first[name] is operation else f"{name}_{short_hash(operation.label)}"
             try:
                 self._add(name, operation, min(max(_ROOM // len(wanted), _LEAST_ROOM), _MOST_ROOM))
             except (Unusable, RecursionError) as error:
@@ -106,19 +106,18 @@ class _Importer:
             except Unusable as error:
                 self._api.skipped.append(Skipped(path, f"{path}: {error}"))
                 continue
-            for method in _METHODS:
-                if method in item:
+            for method in item:
+                if method in _METHODS:
                     yield _Operation(method.upper(), path, item, mapping(item[method]))
 
-    def _credential_names(self) -> Iterator[str]:
-        yield self._settings.key_name
+    def _declared_keys(self) -> Iterator[tuple[str, str]]:
         data = self._document.data
         schemes = data.get("securityDefinitions") or mapping(data.get("components")).get(
             "securitySchemes"
         )
         for scheme in map(mapping, mapping(schemes).values()):
             if scheme.get("type") == "apiKey":
-                yield str(scheme.get("name") or "")
+                yield str(scheme.get("in")), str(scheme.get("name"))
 
     def _is_wanted(self, operation: _Operation) -> bool:
         tags, words = self._settings.tags, self._settings.search.casefold().split()
@@ -134,11 +133,21 @@ class _Importer:
             raise Unusable("A path must start with / and hold no .. or control characters.")
         if method == "TRACE":
             raise Unusable("TRACE would send the credentials back to the caller.")
+        if method in ("GET", "HEAD") and any(overrides_method(n) for n, _ in parse_qsl(query)):
+            raise Unusable("Its path overrides the method, so it may not be a read.")
         parameters = parameters_of(document, path, operation.item, operation.node)
-        arguments = arguments_for(parameters, document, converter, self._reserved)
-        body = add_body(arguments, document, converter, method, operation.node, parameters)
+        arguments = arguments_for(parameters, document, converter, self._credentials)
+        body = add_body(
+            arguments,
+            document,
+            converter,
+            method,
+            operation.node,
+            parameters,
+            self._credentials.key_name,
+        )
         server = self._server(operation)
-        plan = Plan(method, server, path, query, arguments.slots, body, self._reserved)
+        plan = Plan(method, server, path, query, arguments.slots, body, self._credentials)
         schema = self._definitions.complete(arguments.schema, room)
         # The host ties approvals, exceptions and classifications to the schema, so a changed
         # document cannot send one of those somewhere else.

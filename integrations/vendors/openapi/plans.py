@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from .reserved import Credentials
+
 BodyKind = Literal["json", "form", "multipart", "raw"]
 
 
@@ -13,9 +15,11 @@ class Slot:
     name: str
     # path, query, header, field (of the body) or body (all of it)
     place: str
-    # An OpenAPI style, or: tabDelimited, json, file, or auto (a form field that declares none).
+    # An OpenAPI style, or: tabDelimited, json, file, fileOrValue, or auto (none is declared).
     style: str = "auto"
     explode: bool = True
+    # The types or ranges declared for a part or a raw body.
+    media_types: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +30,8 @@ class Body:
     # Whether arguments that have no slot are further fields.
     is_open: bool = False
     sent_when_empty: bool = False
+    # A form's field that is filled with the connection's API key.
+    key_field: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +43,7 @@ class Plan:
     query: str
     slots: dict[str, Slot]
     body: Body | None
-    # Lower-case header and query names that carry credentials.
-    reserved: frozenset[str]
+    credentials: Credentials
 
     @property
     def route(self) -> str:

@@ -20,6 +20,14 @@ def result_of(response: httpx.Response) -> ToolResult:
             f"The server answered {status}: this has moved to {response.headers.get('location')}. "
             "A write is not sent on to another address.",
         )
+    is_unchanged = status == 304 and response.request.method in ("GET", "HEAD")
+    # Only 303 says that the work is done. A 302 leads to a sign-in page as often as to a result.
+    if status >= 300 and status != 303 and not is_unchanged:
+        raise IntegrationError(
+            "body",
+            f"The server answered {status} (Location: {response.headers.get('location')}), which "
+            "does not say whether it acted. Check that, and the credentials, before trying again.",
+        )
     if status >= 300 or not response.content:
         names = _SHOWN_HEADERS if response.request.method == "HEAD" else ("location",)
         shown = {name: response.headers[name] for name in names if name in response.headers}

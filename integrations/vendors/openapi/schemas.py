@@ -1,7 +1,10 @@
 """The schemas of all three dialects as JSON Schema 2020-12, as a request must meet them."""
 
+import json
 import math
+import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -20,16 +23,44 @@ ONE_SCHEMA = (
 SCHEMA_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
 SCHEMA_MAPS = ("properties", "patternProperties", "dependentSchemas")
 _MAY_REFUSE_NULL = ("$ref", "allOf", "anyOf", "oneOf", "not", "const")
+_COMBINED = ("allOf", "anyOf", "oneOf")
+_KINDS: dict[type, tuple[str, ...]] = {
+    str: ("string",),
+    bool: ("boolean",),
+    int: ("integer", "number"),
+    float: ("integer", "number"),
+    list: ("array",),
+    dict: ("object",),
+    type(None): _TYPES,
+}
+_QUOTED_SCALAR = re.compile(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?")
+FILE = {
+    "description": "A file: its text, or an object with its name and either text or base64.",
+    "type": ["string", "object"],
+    "properties": {n: {"type": "string"} for n in ("filename", "content_type", "text", "base64")},
+    "additionalProperties": False,
+}
+
+
+@dataclass(frozen=True)
+class Fields:
+    """What the schemas around one say about the fields of the object that they all describe."""
+
+    left_out: frozenset[str] = frozenset()
+    files: frozenset[str] = frozenset()
+
+
+AS_DECLARED = Fields()
 
 
 class Converter:
     """Unknown and malformed keywords are left out, so that one slip does not cost a tool."""
 
-    def __init__(self, document: Document, link: Callable[[str], str]) -> None:
+    def __init__(self, document: Document, link: Callable[[str, Fields], str]) -> None:
         self._document = document
         self._link = link
 
-    def convert(self, node: Any, read_only: frozenset[str] = frozenset()) -> Any:
+    def convert(self, node: Any, fields: Fields = AS_DECLARED) -> Any:
         if not isinstance(node, dict):
             return node if isinstance(node, bool) else {}
         is_reference = isinstance(node.get("$ref"), str)
@@ -37,17 +68,22 @@ class Converter:
             # Before 3.1, constraints beside a reference mean nothing.
             node = {k: node[k] for k in ("$ref", "description", "nullable") if k in node}
         schema = {key: value for key, value in node.items() if _is_kept(key, value)}
+        if read_only := self.read_only(node):
+            fields = replace(fields, left_out=fields.left_out | read_only)
         if is_reference:
-            schema["$ref"] = self._link(node["$ref"])
+            schema["$ref"] = self._link(node["$ref"], self._changes_to(node["$ref"], fields))
         _add_type(node, schema)
+        _fit_enum_to_type(schema)
         _add_exclusive_bounds(node, schema)
         if isinstance(node.get("example"), str | int | float):
             schema["examples"] = [node["example"]]
-        self._add_children(node, schema, read_only | self.read_only(node))
+        self._add_children(node, schema, fields)
         is_nullable = node.get("nullable") is True or node.get("x-nullable") is True
         return _or_null(schema) if is_nullable else schema
 
-    def parts(self, node: Any, seen: set[int] | None = None) -> Iterator[Json]:
+    def parts(
+        self, node: Any, through: tuple[str, ...] = ("allOf",), seen: set[int] | None = None
+    ) -> Iterator[Json]:
         """The schema and all that it includes through `allOf`, each once."""
         seen = set() if seen is None else seen
         node = mapping(node)
@@ -56,13 +92,46 @@ class Converter:
         seen.add(id(node))
         yield node
         if isinstance(node.get("$ref"), str):
-            yield from self.parts(self._document.at(node["$ref"]), seen)
-        for part in sequence(node.get("allOf")):
-            yield from self.parts(part, seen)
+            yield from self.parts(self._document.at(node["$ref"]), through, seen)
+        for key in through:
+            for part in sequence(node.get(key)):
+                yield from self.parts(part, through, seen)
+
+    def shapes(self, node: Any) -> Iterator[Json]:
+        """Its parts, and those of its alternatives."""
+        return self.parts(node, _COMBINED)
+
+    def file_forms(self, node: Any) -> list[Json]:
+        """The schemas of a file and of a list of files, as far as the field takes them."""
+        shapes = list(self.shapes(node))
+        items = [each for shape in shapes for each in self.shapes(shape.get("items"))]
+        forms: list[tuple[Json, list[Json]]] = [
+            (FILE, shapes),
+            ({"type": "array", "items": FILE}, items),
+        ]
+        return [form for form, nodes in forms if any(map(is_file, nodes))]
+
+    def besides_files(self, node: Any) -> list[Any]:
+        """The alternatives that are no files. For a field that takes none, the field itself."""
+        if not self.file_forms(node):
+            return [node]
+        return [
+            branch
+            for shape in self.shapes(node)
+            for branch in [*sequence(shape.get("anyOf")), *sequence(shape.get("oneOf"))]
+            if not self.file_forms(branch)
+        ]
+
+    def upload(self, node: Any) -> Any:
+        """A multipart field, with its files as an agent gives them."""
+        forms = [*self.file_forms(node), *map(self.convert, self.besides_files(node))]
+        if any(part.get("nullable") is True for part in self.parts(node)):
+            forms.append({"type": "null"})
+        return forms[0] if len(forms) == 1 else {"anyOf": forms}
 
     def read_only(self, node: Json) -> frozenset[str]:
         """The fields that only the server sets."""
-        if "properties" not in node and "allOf" not in node:
+        if node.keys().isdisjoint(("properties", "allOf", "required")):
             return frozenset()
         return frozenset(
             name
@@ -72,20 +141,49 @@ class Converter:
             or any(each.get("readOnly") is True for each in self.parts(field))
         )
 
-    def _add_children(self, node: Json, schema: Json, read_only: frozenset[str]) -> None:
+    def _required(self, node: Any) -> set[str]:
+        return {str(n) for shape in self.shapes(node) for n in sequence(shape.get("required"))}
+
+    def _changes_to(self, reference: str, fields: Fields) -> Fields:
+        """Only what makes a difference, so that most uses share one definition."""
+        if not fields.left_out:
+            return fields
+        target = self._document.at(reference)
+        left_out = (fields.left_out & self._required(target)) - self.read_only(mapping(target))
+        return replace(fields, left_out=left_out)
+
+    def _may_overlap(self, node: Json, fields: Fields) -> bool:
+        """Whether a valid value could match several branches of the converted `oneOf`."""
+        # A discriminator picks one of several shapes that may well overlap.
+        if "discriminator" in node or fields.files:
+            return True
+        branches = {"oneOf": node["oneOf"]}
+        left_out = fields.left_out.union(*map(self.read_only, self.shapes(branches)))
+        return not left_out.isdisjoint(self._required(branches))
+
+    def _add_children(self, node: Json, schema: Json, fields: Fields) -> None:
         for key, value in node.items():
             if key in ONE_SCHEMA and isinstance(value, dict | bool):
                 schema[key] = self.convert(value)
             elif key in (*SCHEMA_LISTS, "items") and sequence(value):
-                # A discriminator picks one of several shapes that may well overlap.
-                key = "anyOf" if key == "oneOf" and "discriminator" in node else key
-                inherited = read_only if key.endswith("Of") else frozenset()
+                key = "anyOf" if key == "oneOf" and self._may_overlap(node, fields) else key
+                inherited = fields if key in _COMBINED else AS_DECLARED
                 converted = [self.convert(item, inherited) for item in value]
                 schema["prefixItems" if key == "items" else key] = converted
             elif key in SCHEMA_MAPS and isinstance(value, dict):
-                schema[key] = {n: self.convert(v) for n, v in value.items() if n not in read_only}
+                schema[key] = {
+                    name: self.upload(child) if name in fields.files else self.convert(child)
+                    for name, child in value.items()
+                    if name not in fields.left_out
+                }
             elif key == "required" and sequence(value):
-                schema[key] = [n for n in dict.fromkeys(map(str, value)) if n not in read_only]
+                names = dict.fromkeys(map(str, value))
+                schema[key] = [name for name in names if name not in fields.left_out]
+
+
+def is_file(node: Json) -> bool:
+    is_raw = "contentMediaType" in node and "contentEncoding" not in node
+    return is_raw or node.get("type") == "file" or node.get("format") == "binary"
 
 
 def _is_kept(key: str, value: Any) -> bool:
@@ -130,6 +228,28 @@ def _add_type(node: Json, schema: Json) -> None:
         schema["type"] = declared
     elif known := [name for name in _TYPES if name in sequence(declared)]:
         schema["type"] = known
+
+
+def _fit_enum_to_type(schema: Json) -> None:
+    """Authors forget quotes, or add them, and `type: string, enum: [1]` would accept nothing."""
+    if "enum" not in schema or "type" not in schema:
+        return
+    types = set(sequence(schema["type"]) or [schema["type"]])
+    schema["enum"] = [
+        fitting[0]
+        for value in schema["enum"]
+        if (fitting := [v for v in _readings(value) if not types.isdisjoint(_KINDS[type(v)])])
+    ]
+    if not schema["enum"]:
+        del schema["enum"]
+
+
+def _readings(value: Any) -> list[Any]:
+    if isinstance(value, int | float):
+        return [value, json.dumps(value)]
+    if isinstance(value, str) and _QUOTED_SCALAR.fullmatch(value):
+        return [value, json.loads(value)]
+    return [value]
 
 
 def _add_exclusive_bounds(node: Json, schema: Json) -> None:

@@ -1,7 +1,9 @@
 """Where the document and the API are, and how to sign in."""
 
 import base64
+import re
 from typing import Literal, Self
+from urllib.parse import parse_qsl
 
 from pydantic import Field, field_validator, model_validator
 
@@ -23,6 +25,10 @@ _NEEDS: dict[Auth, tuple[str, ...]] = {
     "oauth_code": ("client_id", "authorize_url", "token_url"),
     "oauth_client": ("client_id", "client_secret", "token_url"),
 }
+_CREDENTIAL_NAME = re.compile(
+    r"(?i)(.*(token|key|secret|passw(or)?d|signature|credentials?|authorization|jwt)"
+    r"|(.*[-_.])?(auth|sig|pass|pwd)|code|session(_?id)?)"
+)
 
 
 class OpenApiSettings(RequiredFieldsModel):
@@ -84,6 +90,7 @@ class OpenApiSettings(RequiredFieldsModel):
     def _is_a_web_address(cls, url: str | None) -> str | None:
         if url and not (url.startswith(("http://", "https://")) and url.isprintable()):
             raise ValueError("Give one line that starts with https:// or http://.")
+        _refuse_credentials_in(url)
         return url
 
     @field_validator("base_url")
@@ -97,6 +104,8 @@ class OpenApiSettings(RequiredFieldsModel):
     def _can_sign_in(self) -> Self:
         if missing := [name for name in _NEEDS[self.auth] if not getattr(self, name)]:
             raise ValueError(f"Authentication by {self.auth} needs {' and '.join(missing)}.")
+        if self.auth == "query":
+            _refuse_credentials_in(self.spec_url, self.key_name)
         if self.auth == "none" and (self.api_key or self.token or self.password):
             raise ValueError("Choose an authentication (auth), or clear the credentials.")
         if self.auth == "header" and not HEADER_NAME.fullmatch(self.key_name):
@@ -125,6 +134,10 @@ class OpenApiSettings(RequiredFieldsModel):
         return self.auth in ("oauth_code", "oauth_client")
 
     @property
+    def key_place(self) -> tuple[str, str] | None:
+        return (self.auth, self.key_name) if self.auth in ("header", "query") else None
+
+    @property
     def auth_headers(self) -> dict[str, str]:
         if self.auth == "header":
             return {self.key_name: self.api_key.strip()}
@@ -138,3 +151,13 @@ class OpenApiSettings(RequiredFieldsModel):
     @property
     def auth_query(self) -> list[str]:
         return [f"{escaped(self.key_name)}={escaped(self.api_key)}"] if self.auth == "query" else []
+
+
+def _refuse_credentials_in(url: str | None, key_name: str | None = None) -> None:
+    """An address is shown to whoever can see the connection."""
+    for name, _ in parse_qsl((url or "").partition("?")[2]):
+        if name == key_name or _CREDENTIAL_NAME.fullmatch(name):
+            raise ValueError(
+                f"Take {name} out of the address, which is not kept secret. Set auth to query, "
+                f"key_name to {name} and api_key to its value, or upload the document."
+            )
