@@ -88,13 +88,15 @@ class Records(RecordView):
         given = self.query(RecordFilter)
         # Not a serializer's field, which would refuse some characters.
         if not (query := request.query_params.get("q", "").strip()):
-            return self.page(records.listed(self.access, connection=given.get("connection")))
-        found = finder.search(self.access, query, whole=True, **given)
-        shown = self.get_serializer([hit.record for hit in found.hits], many=True).data
+            return self._whole_page(records.listed(self.access, connection=given.get("connection")))
+        found = finder.search(self.access, query, **given)
+        shown = self.get_serializer(records.whole([hit.record.pk for hit in found.hits]), many=True)
         results = [
-            row | {"snippet": str(hit.snippet)} for row, hit in zip(shown, found.hits, strict=True)
+            row | {"snippet": str(hit.snippet)}
+            for row, hit in zip(shown.data, found.hits, strict=False)
         ]
-        url = _link(request, "offset", given["offset"] + given["limit"]) if found.has_more else None
+        has_more = found.has_more or len(results) < len(found.hits)
+        url = _link(request, "offset", given["offset"] + len(results)) if has_more else None
         return Response({"results": results, "next": url, "catching_up": found.is_catching_up})
 
     def retrieve(self, request: Request, **_: Any) -> Response:
@@ -105,7 +107,7 @@ class Records(RecordView):
     @action(["GET"], detail=False)
     def deleted(self, request: Request, **_: Any) -> Response:
         """List the deleted records that can still be restored."""
-        return self.page(deletions.restorable(self.access))
+        return self._whole_page(deletions.restorable(self.access))
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
@@ -114,6 +116,14 @@ class Records(RecordView):
         deletions.restore(self.access, find(deletions.restorable(self.access), id))
         indexer.wake()
         return self.show(self.get_object())
+
+    def _whole_page(self, rows: QuerySet[Record]) -> Response:
+        pks = [record.pk for record in self.paginate_queryset(rows.only("pk")) or []]
+        loaded = records.whole(pks)
+        response = self.get_paginated_response(self.get_serializer(loaded, many=True).data)
+        if len(loaded) < len(pks):
+            response.data["next"] = _link(self.request, "before", loaded[-1].pk)
+        return response
 
 
 class ChangeSerializer(serializers.Serializer[Any]):

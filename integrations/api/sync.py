@@ -24,7 +24,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
 
     class Meta:
         model = Run
-        exclude = ["lease", "lease_expires_at", "attempts", "has_checkpoint"]
+        exclude = ["lease", "lease_expires_at", "attempts", "has_checkpoint", "held_of"]
 
 
 class RestoredSerializer(serializers.Serializer[Any]):

@@ -481,6 +481,7 @@ class Migration(migrations.Migration):
                 ("deleted", models.PositiveIntegerField(default=0)),
                 ("skipped", models.PositiveIntegerField(default=0)),
                 ("held", models.PositiveIntegerField(default=0)),
+                ("held_of", models.PositiveIntegerField(default=0)),
                 ("skipped_items", models.JSONField(default=list)),
                 ("error_kind", models.CharField(default="", max_length=20)),
                 ("detail", models.TextField(default="")),

@@ -34,6 +34,7 @@ class Run(models.Model):
     skipped = models.PositiveIntegerField(default=0)
     # Deletions that wait for a person.
     held = models.PositiveIntegerField(default=0)
+    held_of = models.PositiveIntegerField(default=0)
     skipped_items = models.JSONField(default=list)
     error_kind = models.CharField(max_length=20, default="")
     detail = models.TextField(default="")

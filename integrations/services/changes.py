@@ -12,6 +12,7 @@ from django.db.models import F, Q, QuerySet
 
 from ..models import Feed, Record, Tombstone
 from .access import Access
+from .records import whole
 from .refusals import Invalid
 
 # A sequence, which a whole transaction shares, and a record's id.
@@ -60,7 +61,7 @@ def follow(access: Access, cursor: str, limit: int) -> Page:
     upto = head(access.data_set.pk)
     if match is None or int(match[1]) > upto + 1:
         raise Invalid.field("cursor", "This feed gave no such cursor. Start again without one.")
-    records = access.data_set.records.all()
+    records = access.data_set.records.only("sequence", "connection_id", "external_id", "deleted_at")
     tombstones = Tombstone.objects.filter(data_set=access.data_set)
     granted = None
     if not access.sees_everything:
@@ -72,13 +73,18 @@ def follow(access: Access, cursor: str, limit: int) -> Page:
             Q(connection_id__in=granted) | ~Q(connection_id__in=existing)
         )
     found = between(records, tombstones, (int(match[1]), int(match[2])), upto, limit + 1)
-    shown = [
-        change
-        if granted is None or change.connection_id in granted
-        else Change(change.position, change.connection_id, "", None)
-        for change in found[:limit]
-    ]
-    has_more = len(found) > limit
+    stored = [change.id for change in found[:limit] if change.record]
+    loaded = {record.pk: record for record in whole(stored)}
+    shown = []
+    for change in found[:limit]:
+        record = loaded.get(change.id)
+        if change.record and record is None:
+            break  # The page is full.
+        is_granted = granted is None or change.connection_id in granted
+        external_id = change.external_id if is_granted else ""
+        current = record if record and not record.deleted_at else None
+        shown.append(Change(change.position, change.connection_id, external_id, current))
+    has_more = len(found) > len(shown)
     position = shown[-1].position if has_more else (upto + 1, 0)
     return Page(shown, f"{position[0]}-{position[1]}", has_more)
 

@@ -13,21 +13,38 @@ from .refusals import Conflict
 PURGED_AT_ONCE = 20_000
 
 
-def settle(run: Run) -> None:
+def settle(run: Run, *, was_complete: bool) -> None:
     """At the end of a run, inside its last commit: delete what is gone, or hold it."""
     source = run.connection
-    missing = source.records.filter(missing__gt=0)
-    source.runs.filter(held__gt=0).update(held=0)  # The newest run speaks for all that is held.
-    if not (count := missing.count()):
+    missing, holding = source.records.filter(missing__gt=0), source.runs.filter(held__gt=0)
+    count, holder = missing.count(), holding.first()
+    holding.update(held=0)
+    if not count:
         return
-    before = source.records.filter(deleted_at=None).count() - run.added
-    # Once held, they stay held, however many records are added later.
-    is_large = count * 2 > before or missing.filter(missing=Record.Missing.HELD).exists()
-    if is_large and source.manager_class.HOLDS_LARGE_LOSSES:
-        missing.filter(missing=Record.Missing.PROPOSED).update(missing=Record.Missing.HELD)
-        run.held = count
+    if holder and not was_complete:
+        # This run cannot say whether the loss is real, so the one that found it keeps it.
+        source.runs.filter(pk=holder.pk).update(held=_hold(missing))
+        return
+    # Measured against the time of the first loss, however many records were added since.
+    before = holder.held_of if holder else _live(source) - run.added
+    if is_large_loss(source, count, before):
+        run.held, run.held_of = _hold(missing), before
     else:
         run.deleted += _delete(missing, run)
+
+
+def is_large_loss(source: Connection, count: int, before: int | None = None) -> bool:
+    is_large = count * 2 > (_live(source) if before is None else before)
+    return is_large and source.manager_class.HOLDS_LARGE_LOSSES
+
+
+def _live(source: Connection) -> int:
+    return source.records.filter(deleted_at=None).count()
+
+
+def _hold(missing: QuerySet[Record]) -> int:
+    missing.filter(missing=Record.Missing.PROPOSED).update(missing=Record.Missing.HELD)
+    return missing.count()
 
 
 @transaction.atomic
@@ -38,6 +55,8 @@ def confirm(access: Access, run: Run) -> None:
         raise Conflict("This run holds no deletions. A later run may have taken them over.")
     held = run.connection.records.filter(missing__gt=0).filter(missing=Record.Missing.HELD)
     deleted, detail = _delete(held, run), f"{access.caller} confirmed the deletions."
+    if run.error_kind:
+        detail = f"{run.detail} {detail}"
     Run.objects.filter(pk=run.pk).update(deleted=F("deleted") + deleted, detail=detail)
     run.refresh_from_db()
 

@@ -1,14 +1,20 @@
 """Reading what has been synced, and which of it an agent's grants keep from it."""
 
 from dataclasses import replace
+from itertools import accumulate
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast, Coalesce, Length
+from django.utils import timezone
 
 from ..models import Connection, Grant, Policy, Record
 from . import policies
 from .access import Access
 
 TOOLS = ("search_records", "get_record")
+
+# A page of whole records ends once it has this much text.
+MAX_PAGE_CHARACTERS = 8_000_000
 
 
 def listed(access: Access, *, connection: int | None = None) -> QuerySet[Record]:
@@ -35,3 +41,14 @@ def allows(access: Access, connection: Connection, tool: str) -> bool:
     covering = policies.covering(access.grants, connection)
     named = (grant.tools[tool] for grant in covering if tool in grant.tools)
     return Policy(next(named, Policy.ALLOW)) == Policy.ALLOW
+
+
+def whole(pks: list[int]) -> list[Record]:
+    """These records, in this order, up to the first that makes a reply too large."""
+    data = Coalesce(Length(Cast("data", TextField())), 0)
+    sizes = dict(Record.objects.filter(pk__in=pks).values_list("pk", Length("text") + data))
+    totals = accumulate((sizes.get(pk, 0) for pk in pks), initial=0)
+    kept = [pk for pk, before in zip(pks, totals, strict=False) if before < MAX_PAGE_CHARACTERS]
+    found = Record.objects.in_bulk(kept)
+    # One that was purged in between still holds its place, as a deleted one.
+    return [found.get(pk) or Record(pk=pk, deleted_at=timezone.now()) for pk in kept]

@@ -54,7 +54,12 @@ def change(connection: Connection, **timing: Unpack[Timing]) -> None:
         raise Invalid.field("full_every_hours", "Give up to 8784 hours, or 0 for only on demand.")
     is_source = connection.entry is not None and connection.entry.syncs
     if is_source and before != (connection.schedule, connection.time_zone):
-        connection.next_run_at = next_run(connection)
+        last = (
+            connection.runs.filter(dry_run=False).order_by("pk").last() if connection.pk else None
+        )
+        # The other system's Retry-After outranks any schedule.
+        if not (connection.failures and last and last.error_kind == "rate_limited"):
+            connection.next_run_at = next_run(connection)
 
 
 def next_run(connection: Connection) -> datetime | None:
@@ -73,7 +78,9 @@ def next_after(schedule: str, zone: str, moment: datetime) -> datetime | None:
 def queue_due() -> None:
     now = timezone.now()
     due = Connection.objects.filter(next_run_at__lte=now, status=Connection.Status.ACTIVE)
-    for connection in due.order_by("next_run_at")[:500]:
+    # A dry run would be taken for the real one, so that stays due until it ends.
+    trying = Run.objects.filter(dry_run=True, status__in=Run.ACTIVE).values("connection")
+    for connection in due.exclude(pk__in=trying).order_by("next_run_at")[:500]:
         period, last = timedelta(hours=connection.full_every_hours), connection.full_started_at
         full = bool(period) and (last is None or now - last >= period)
         with suppress(NotFound), transaction.atomic():
@@ -114,6 +121,8 @@ def _interval(schedule: str) -> timedelta | None:
 
 
 def _clean_schedule(typed: str) -> str:
+    if re.search(r"[0-9] ?M$", typed.strip()):
+        raise Invalid.field("schedule", 'Write minutes as "m", and months as days or in cron.')
     schedule = " ".join(typed.lower().split())
     schedule = _WORDS.get(schedule, schedule)
     if match := _INTERVAL.fullmatch(schedule):

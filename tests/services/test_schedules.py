@@ -53,7 +53,7 @@ def test_a_schedule_as_people_type_it(space, source, typed, kept, minutes):
 
 
 def test_a_bad_schedule_changes_nothing(space, source):
-    for typed in ("0m", "500ms", "15", "61 * * * *", "0 0 30 2 *", "* * * * * *", "9999w"):
+    for typed in ("0m", "1M", "500ms", "15", "61 * * * *", "0 0 30 2 *", "* * * * * *", "9999w"):
         assert list(space.edit(source, schedule=typed).json()["errors"]) == ["schedule"], typed
     assert space.edit(source, schedule="5m", time_zone="Mars/Base").status_code == 400
     assert minutes_to_next() == 60
@@ -130,7 +130,17 @@ def test_a_long_retry_after_checkpoints_and_reschedules(space, script, source, u
     run = space.sync(source, full=True)
     assert (run["status"], run["error_kind"], minutes_to_next()) == ("partial", "rate_limited", 180)
     assert len(upstream.seen) == 1
+    space.edit(source, schedule="")
+    assert minutes_to_next() == 180
 
     upstream.routes["/"] = {}
     assert run_when_due().status == "succeeded"
     assert set(space.records()) == {"1", "page 2"}
+
+
+def test_a_dry_run_does_not_take_a_scheduled_runs_place(space, source):
+    space.api.post(f"connections/{source['id']}/sync/", json={"dry_run": True})
+
+    assert run_when_due().dry_run
+    schedules.queue_due()
+    assert Run.objects.latest("pk").is_scheduled

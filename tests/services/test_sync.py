@@ -16,7 +16,7 @@ from integrations.sdk import (
     Skipped,
     Unchanged,
 )
-from integrations.services import runs
+from integrations.services import records, runs
 from integrations.services.sync import engine, store
 from integrations.services.sync.lease import Lease
 from tests.plugins import TOKEN, scripted_source
@@ -106,9 +106,8 @@ def test_losing_more_than_half_waits_for_a_person(space, script, source):
     assert (first["status"], first["held"], len(space.records())) == ("partial", 10, 30)
 
     script.listing = [*pages(2), Incomplete("A feed")]
-    second = space.sync(source)
-    assert space.api.post(f"runs/{first['id']}/confirm-deletions/").status_code == 409
-    confirmed = space.api.post(f"runs/{second['id']}/confirm-deletions/").json()
+    assert space.sync(source)["held"] == 0
+    confirmed = space.api.post(f"runs/{first['id']}/confirm-deletions/").json()
 
     assert (confirmed["deleted"], len(space.records())) == (8, 22)
 
@@ -321,3 +320,35 @@ def test_a_run_that_keeps_killing_its_worker_fails(space, source):
 
     run.refresh_from_db()
     assert (run.status, run.attempts) == ("failed", 3)
+
+
+def test_a_hold_ends_with_its_cause_but_only_on_a_complete_listing(space, script, source):
+    def fails(self):
+        yield from pages(6)
+        raise IntegrationError("http", "500")
+
+    script.listing = []
+    holder = space.sync(source)
+    dry = space.sync(source, dry_run=True)
+    assert dry["deleted"] == 10 and "would hold" in dry["detail"]
+
+    script.listing = fails
+    assert (space.sync(source)["held"], len(space.records())) == (0, 10)
+    assert space.api.get(f"runs/{holder['id']}/").json()["held"] == 4
+
+    script.listing = pages(9)
+    assert counts(space.sync(source)) == ("succeeded", 0, 0, 1, 0)
+    assert space.api.get(f"runs/{holder['id']}/").json()["held"] == 0
+
+
+@pytest.mark.parametrize("route", ["records/", "records/?q=text", "changes/"])
+def test_a_page_of_long_records_ends_early_and_loses_none(space, source, monkeypatch, route):
+    monkeypatch.setattr(records, "MAX_PAGE_CHARACTERS", 20)
+
+    sizes, ids = [], set()
+    while route:
+        page = space.api.get(route).json()
+        sizes.append(len(page["results"]))
+        ids, route = ids | {each["id"] for each in page["results"]}, page["next"]
+
+    assert (sizes, len(ids)) == ([4, 4, 2], 10)

@@ -39,9 +39,8 @@ def search(
     connection: int | None = None,
     limit: int,
     offset: int = 0,
-    whole: bool = False,
 ) -> Found:
-    """Unless `whole`, the records come without their text and data."""
+    """The records come without their text and data."""
     data_set_id, wanted = access.data_set.pk, terms.of_query(query)
     readable = access.connections().values_list("pk", flat=True)
     connection_ids = [pk for pk in readable if connection in (None, pk)]
@@ -51,7 +50,7 @@ def search(
         ids = indexer.index().best(Query(wanted, connection_ids, limit + 1, offset, is_behind))
     # Whatever the index says, the records themselves decide what is shown.
     live = texts.with_start(Record.objects.filter(pk__in=ids[:limit], deleted_at=None))
-    rows = {row.pk: row for row in (live if whole else _in_brief(live))}
+    rows = {row.pk: row for row in _in_brief(live)}
     words = terms.words_of_query(query)
     shown = [rows[pk] for pk in ids if pk in rows and rows[pk].connection_id in connection_ids]
     hits = [_hit(record, words) for record in shown]

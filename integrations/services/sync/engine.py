@@ -93,6 +93,7 @@ class _Ending:
     # Seconds that the other system asked to be left alone for.
     wait: float | None = None
     gap: str = ""
+    was_complete: bool = False
 
 
 def _attempt(lease: Lease) -> _Ending:
@@ -103,7 +104,7 @@ def _attempt(lease: Lease) -> _Ending:
     integration = None
     try:
         integration = source.build()
-        return _Ending(gap=_sync(lease, source, integration))
+        return _sync(lease, source, integration)
     except (Exception, SystemExit) as error:
         source.note(error)
         # The client has already sat out a short wait, to no avail.
@@ -115,8 +116,7 @@ def _attempt(lease: Lease) -> _Ending:
         loop.run(source.close(integration))
 
 
-def _sync(lease: Lease, source: Configured, integration: BaseIntegration) -> str:
-    """Gives the reason if the listing had an unexpected gap."""
+def _sync(lease: Lease, source: Configured, integration: BaseIntegration) -> _Ending:
     run = lease.run
     if source.entry.manager is None:
         raise IntegrationError("config", "This integration no longer syncs.")
@@ -138,20 +138,24 @@ def _sync(lease: Lease, source: Configured, integration: BaseIntegration) -> str
         store.flush()  # What arrived before a failure is still good.
     if store.is_complete:
         store.propose_unseen()
-    return store.gap
+    return _Ending(gap=store.gap, was_complete=store.is_complete)
 
 
 def _finish(lease: Lease, ending: _Ending) -> None:
     run, failure = lease.run, ending.failure
     if not run.dry_run:
-        deletions.settle(run)
+        deletions.settle(run, was_complete=ending.was_complete)
         schedules.after_run(run, failure.kind if failure else None, ending.wait)
+    would_hold = (
+        run.dry_run and run.deleted and deletions.is_large_loss(run.connection, run.deleted)
+    )
     notes = [
-        failure and failure.message,
+        failure and failure.message + ("" if ending.wait is None else "."),
         ending.wait is not None and "It goes on from its last checkpoint when that time is over.",
         run.held
-        and f"{run.held} records are no longer listed. Losing more than half at once waits for a "
+        and f"{run.held} record(s) are no longer listed. Losing more than half at once waits for a "
         "person, so they are kept until one confirms.",
+        would_hold and "That is more than half, so a real run would hold them for a person.",
         ending.gap,
         run.skipped and f"{run.skipped} item(s) could not be read.",
     ]

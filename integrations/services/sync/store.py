@@ -178,7 +178,9 @@ class Store:
             deleted_at=None,
             sequence__lte=self._head_at_start,
         )
-        ids = untouched.filter(missing=0).values_list("pk", flat=True).iterator(10_000)
+        if not self._run.dry_run:  # Which has to count those that are already held as well.
+            untouched = untouched.filter(missing=0)
+        ids = untouched.values_list("pk", flat=True).iterator(10_000)
         unseen = [pk for pk in ids if pk not in self._seen]
         with self._lease.committing():
             if self._run.dry_run:
