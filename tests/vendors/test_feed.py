@@ -56,12 +56,12 @@ def test_untidy_entries(space, upstream, encoding):
     space.sync(connection)
     assert counts(space.sync(connection))[1:4] == (0, 0, 0)
     urls = {record["title"]: record["url"] for record in space.records().values()}
-    urls.pop("Bad link", None)
     assert urls == {
         "Café & bar": f"{upstream.url}/one",
         "By link": "https://news.example/two",
         "No id": "",
         "Long id": "",
+        "Bad link": "",
     }
 
 
@@ -93,3 +93,49 @@ def test_a_password_is_sent(space, upstream):
     upstream.routes["/feed"] = rss()
     space.sync(space.connect("feed", url=f"{upstream.url}/feed", username="a", password="b"))
     assert upstream.seen[0].headers["authorization"] == "Basic YTpi"
+
+
+@pytest.mark.parametrize("end", [b"<description>", b"</rss> Caf\xc3"])
+def test_a_feed_that_is_cut_short_keeps_its_last_entry(space, upstream, end):
+    whole = upstream.routes["/feed"] = rss(
+        "<guid>1</guid><title>Café</title>",
+        "<guid>2</guid><description><![CDATA[On </rss> Café]]></description>",
+    )
+    connection = space.connect("feed", url=f"{upstream.url}/feed")
+    space.sync(connection)
+    upstream.routes["/feed"] = Reply(whole.body[: whole.body.index(end) + len(end)])
+    run = space.sync(connection)
+    assert (run["status"], run["added"], run["changed"], run["skipped"]) == ("partial", 0, 0, 1)
+
+    upstream.routes["/feed"] = Reply(whole.body + b"Notice: served in 2 ms")
+    assert counts(space.sync(connection))[:3] == ("succeeded", 0, 0)
+
+
+def test_entries_that_share_a_link_keep_ids_of_their_own(space, upstream):
+    def entry(title, text="Notes"):
+        return (
+            f"<link>https://news.example/log</link><title>{title}</title>"
+            f"<pubDate>2024-05-01</pubDate><description>{text}</description>"
+        )
+
+    connection = space.connect("feed", url=f"{upstream.url}/feed")
+    for entries, added, changed in [
+        ([entry("v1")], 1, 0),
+        ([entry("v3"), entry("v2"), entry("v1")], 2, 0),
+        ([entry("v3", "Edited")], 0, 1),
+        ([entry("Fix", "Rope"), entry("Fix", "Salt")], 2, 0),
+    ]:
+        upstream.routes["/feed"] = rss(*entries)
+        assert counts(space.sync(connection))[:3] == ("succeeded", added, changed)
+    titles = sorted(record["title"] for record in space.records().values())
+    assert titles == ["Fix", "Fix", "v1", "v2", "v3"]
+
+
+@pytest.mark.parametrize(
+    "field", ["<pubDate>0000-00-00 00:00:00</pubDate>", "<link>http://[site]/a</link>"]
+)
+def test_an_unusable_date_or_link_is_left_blank(space, upstream, field):
+    upstream.routes["/feed"] = rss(f'<guid isPermaLink="false">1</guid><title>A</title>{field}')
+    space.sync(space.connect("feed", url=f"{upstream.url}/feed"))
+    record = space.records()["1"]
+    assert (record["title"], record["url"], record["updated_at"]) == ("A", "", None)

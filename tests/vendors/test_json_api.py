@@ -6,6 +6,7 @@ import json
 import pytest
 
 from integrations.models import Connection
+from integrations.vendors.json_api import records as records_module
 from integrations.vendors.json_api import source as source_module
 from integrations.vendors.json_api.paths import reader
 from tests.servers.scripted import Reply, scripted_server
@@ -96,6 +97,8 @@ def test_additions_edits_and_deletions_are_seen(shop, paging):
         (Reply(b"[" * 100_000), "failed", "not JSON"),
         (Reply({"error": "Sign in"}), "failed", 'no list at "data.items". It has: error.'),
         (Reply({"data": {"items": {"a": 1}}}), "failed", "no list"),
+        (Reply({"data": {"items": []}, "error": "Timeout"}), "failed", 'failure in "error"'),
+        (Reply({"data": {"items": None}, "errors": [{}]}), "failed", 'failure in "errors"'),
         (Reply(b"null"), "partial", "null"),
         (Reply({"data": {"items": None}}), "partial", "null"),
     ],
@@ -290,6 +293,48 @@ def test_a_bare_list_in_any_encoding_with_unstorable_text(shop, encoding):
     assert shop.connect("none", items_path="")["status"] == "succeeded"
     record = shop.space.records()["1"]
     assert (record["title"], record["text"]) == ("café", "a\ufffdb\ufffd")
+
+
+def test_an_item_that_cannot_be_converted_is_skipped_and_kept(shop, monkeypatch):
+    shop.connect(text_is_html=True)
+    # A converter that fails on a lone surrogate.
+    monkeypatch.setattr(records_module, "html_to_text", lambda html, **_: html.encode().decode())
+    shop.instead[9] = Reply(rb'{"data": {"items": [{"id": 9, "text": "<p>\ud800</p>"}]}}')
+    run = shop.sync()
+    assert (run["unchanged"], run["deleted"], run["skipped_items"][0]["id"]) == (9, 0, "9")
+    assert shop.space.records()["9"]["text"] == "Text 9"
+
+
+@pytest.mark.parametrize("date", ["0001-01-01T00:00:00+01:00", "Fri, 31 Dec 9999 23:59:59 -0100"])
+def test_a_date_outside_the_calendar_is_left_blank(shop, date):
+    shop.items[0]["updated_at"] = date
+    assert counts(shop.connect()) == ("succeeded", 10, 0, 0)
+    assert shop.space.records()["0"]["updated_at"] is None
+
+
+@pytest.mark.parametrize("paging", ["page", "offset"])
+def test_an_item_that_moves_to_the_end_deletes_nothing(shop, paging):
+    shop.connect(paging, total_path="total")
+    shop.instead[3] = lambda: shop.items.append(shop.items.pop(1))
+    run = shop.sync()
+    assert counts(run) == ("partial", 0, 0, 0) and "listed twice" in run["detail"]
+
+
+@pytest.mark.parametrize("paging", ["none", "cursor"])
+def test_different_items_with_one_id_are_reported(shop, paging):
+    shop.items = [item | {"id": item["id"] % 2} for item in shop.items]
+    if paging == "none":
+        shop.instead[0] = {"data": {"items": shop.items}}
+    else:
+        shop.items[6]["id"] = 1  # Or the third page would have the ids of the first.
+    run = shop.connect(paging)
+    assert run["status"] == "partial" and "8 item(s) share an id" in run["detail"]
+
+
+def test_a_cursor_may_repeat_an_item_and_end_with_an_empty_error(shop):
+    shop.instead[9] = {"data": {"items": [shop.items[0], shop.items[9]]}, "cursor": 12}
+    shop.instead[12] = {"data": {"items": []}, "error": None, "errors": []}
+    assert counts(shop.connect()) == ("succeeded", 10, 0, 0)
 
 
 def test_an_item_without_an_id_is_skipped_and_nothing_is_deleted(shop):

@@ -10,7 +10,7 @@ from pydantic_core import from_json
 
 from integrations.sdk import IntegrationError
 
-from .paths import names_in, reader
+from .paths import names_in, reader, steps_of
 from .settings import JsonApiSettings
 
 # Of a page: its address, its cursor or its number. None is the address as it was typed.
@@ -48,6 +48,8 @@ class Api:
         )
         body = _parsed(response)
         items = None if body is None else self._items(body)
+        if not items:
+            self._require_no_error(body)
         if items is None:
             return Page(position, None, [])
         if not isinstance(items, list):
@@ -101,6 +103,15 @@ class Api:
         raise IntegrationError(
             "body", f"The reply's next link or cursor cannot be used. {names_in(said)}"
         )
+
+    def _require_no_error(self, body: Any) -> None:
+        """An empty page that reports an error is not the end of the list."""
+        holder = steps_of(self._settings.items_path)[:1]
+        for name in ("error", "errors"):
+            if isinstance(body, dict) and body.get(name) and [name] != holder:
+                raise IntegrationError(
+                    "body", f'The reply has no items, and reports a failure in "{name}".'
+                )
 
     def _no_list(self, body: Any, found: Any) -> IntegrationError:
         path = self._settings.items_path

@@ -1,7 +1,7 @@
 """An item of the API as a record."""
 
 import json
-from datetime import datetime
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urljoin
@@ -58,7 +58,13 @@ def _moment(value: Any) -> datetime | None:
         moment: datetime = _DATETIME.validate_python(value)
     except ValueError:
         try:
-            return parsedate_to_datetime(str(value))
+            moment = parsedate_to_datetime(str(value))
         except (ValueError, OverflowError):
+            return None
+    if moment.tzinfo and not 1 < moment.year < 9999:
+        # In UTC it may fall outside the calendar.
+        try:
+            return moment.astimezone(UTC)
+        except OverflowError:
             return None
     return moment

@@ -18,6 +18,7 @@ from integrations.sdk import (
 from .api import Api, Page
 from .paths import names_in, reader
 from .records import Shape
+from .repeats import Repeats
 from .settings import JsonApiSettings
 from .walk import Walk
 
@@ -73,6 +74,7 @@ class JsonApi(DocumentSource):
 
     def _list(self, walk: Walk) -> Iterator[SyncItem]:
         shape, due = Shape(self._settings), time.monotonic() + CHECKPOINT_SECONDS
+        repeats = Repeats()
         for number, page in enumerate(walk, 1):
             if number == 1 and not self.cursor:
                 self._require_ids(page)
@@ -80,13 +82,32 @@ class JsonApi(DocumentSource):
                 if id is None:
                     yield Skipped(f"Item {place} of page {number}", "It has no id.")
                     yield Incomplete("An item had no id.")
+                    continue
+                try:
+                    record = shape.record(id, item)
+                except Exception as error:
+                    # Whatever one item holds, it must not stop every run at the same place.
+                    repeats.add(id, None)
+                    yield Skipped(id, f"The item could not be read: {error}")
                 else:
-                    yield shape.record(id, item)
+                    repeats.add(id, record)
+                    yield record
             if time.monotonic() >= due:
                 yield Checkpoint(walk.cursor)
                 due = time.monotonic() + CHECKPOINT_SECONDS
-        if walk.gap:
-            yield Incomplete(f"{walk.gap} Nothing was deleted.")
+        if gap := " ".join(filter(None, [walk.gap, self._gap_from(repeats)])):
+            yield Incomplete(f"{gap} Nothing was deleted.")
+
+    def _gap_from(self, repeats: Repeats) -> str:
+        repeated, differing = repeats.count()
+        if differing:
+            return (
+                f"{differing} item(s) share an id with a different item. Either they were edited "
+                f'during the run, or "{self._settings.id_path}" is not unique.'
+            )
+        if repeated and self._settings.paging in ("page", "offset"):
+            return f"{repeated} item(s) were listed twice, so others may have been missed."
+        return ""
 
     def _require_ids(self, page: Page) -> None:
         if page.items and not any(page.ids):

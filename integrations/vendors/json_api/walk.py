@@ -70,8 +70,6 @@ class Walk:
             return True
         if not self._is_numbered:
             return False
-        if any(set(previous.ids).intersection(page.ids)):
-            return True
         return page.total is None and self._api.get(previous.position).ids[-1:] != previous.ids[-1:]
 
     def _after(self, page: Page) -> Position:
