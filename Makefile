@@ -13,8 +13,9 @@ CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2
 run: $(VENV)/.has-tidegate
 	@exec $(BIN)/tidegate serve $(ARGS)
 
+# Three at a time, because many tests spend their time waiting for servers.
 test: $(VENV)/.has-dev-tools
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 # The last two load the settings, which must not touch a real installation.
 lint: $(VENV)/.has-dev-tools

@@ -73,9 +73,12 @@ class WordPressSource(WordPressIntegration, DocumentSource):
         for id, version in versions.items():
             if post := found.get(id):
                 data = {"post_type": post_type}
-                yield Record(
-                    id, post.plain_title, post.text, post.link, post.updated_at, data, version
-                )
+                try:
+                    text = post.text
+                except IntegrationError as error:
+                    yield Skipped(id, error.message)
+                    continue
+                yield Record(id, post.plain_title, text, post.link, post.updated_at, data, version)
             else:
                 yield Skipped(id, "It was listed, but was gone when it was read.")
 
