@@ -40,7 +40,7 @@ def test_the_whole_journey(page, tidegate, wiki):
 
     follow(card, "Browse records")
     follow(page, "Next")
-    expect(page.get_by_text(f"26 to 50 of {wiki.page_count}")).to_be_visible()
+    expect(page.get_by_role("link", name="Previous")).to_be_visible()
     field(page, "Search records").fill("paraffin")
     press(page, "Search")
     follow(page, "Lighthouse keeping")

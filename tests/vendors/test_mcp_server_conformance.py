@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from django.contrib.messages import get_messages
 
 from integrations.services import catalogues
 from tests.servers.node import node_command
@@ -59,6 +60,8 @@ def connect_and_call(space, given):
     for _ in range(2):
         if (page := sign_in(space, connection)).status_code != 302:
             return page.text
+        if "not connected" in (said := " ".join(map(str, get_messages(page.wsgi_request)))):
+            return said
         catalogue = space.api.get(f"connections/{connection['id']}/tools/").json()
         if not (problem := catalogue["error"]):
             made = call(space, agent, f"remote_{catalogue['tools'][0]['name']}")

@@ -263,7 +263,7 @@ def test_a_cursor_that_cannot_be_trusted_lists_everything(wiki, spoilt):
     mirror = Mirror({"url": wiki.url, "namespaces": ["Help"]}).run()
     mirror.cursor |= spoilt
     assert mirror.run().read == {"Help:Mooring", "Help:Signals"}
-    assert mirror.cursor is None
+    assert mirror.items[0] == Checkpoint(None) and mirror.cursor["listing"] is None
 
 
 def test_a_session_that_ends_during_a_run_loses_nothing(private_wiki, monkeypatch):

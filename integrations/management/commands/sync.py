@@ -50,7 +50,9 @@ class Command(InstallationCommand):
             raise CommandError(f"{access.data_set} has no active connection that syncs.")
         embedded_broker.prepare(app)
         logging.getLogger(engine.__name__).setLevel(logging.WARNING)  # It would repeat our report.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # SIGINT too, which a shell tells its background jobs to ignore.
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, signal.default_int_handler)
         try:
             finished = [
                 self._sync(access, source, options["full"], options["dry_run"])
