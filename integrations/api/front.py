@@ -1,5 +1,6 @@
 """The ASGI entry: it answers the calling routes itself and hands the rest to Django."""
 
+import gc
 import logging
 import re
 from collections.abc import Awaitable, Callable, Mapping, MutableMapping
@@ -81,6 +82,7 @@ async def _handle(
 async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
     loop.adopt_running_loop()
+    gc.freeze()  # What start-up has loaded never dies, so collections need not pause to walk it.
     await send({"type": "lifespan.startup.complete"})
     await receive()
     await loop.in_database(audit.flush)

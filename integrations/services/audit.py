@@ -9,7 +9,7 @@ import uuid
 from datetime import datetime, timedelta
 from functools import cache
 
-from django.db import Error, connection
+from django.db import Error, connection, connections, transaction
 from django.utils import timezone
 
 from ..models import Call, DataSet
@@ -53,10 +53,29 @@ def flush() -> None:
             # A data set may have been deleted since.
             wanted = {call.data_set_id for call in batch}
             existing = set(DataSet.objects.filter(pk__in=wanted).values_list("pk", flat=True))
-            Call.objects.bulk_create(
-                [call for call in batch if call.data_set_id in existing], ignore_conflicts=True
-            )
+            _insert([call for call in batch if call.data_set_id in existing])
             del _pending[: len(batch)]
+
+
+@transaction.atomic
+def _insert(calls: list[Call]) -> None:
+    """In plain SQL, because with the ORM this was the largest single cost of a call."""
+    fields, database = Call._meta.concrete_fields, connections["default"]
+    converted = [
+        (n, f) for n, f in enumerate(fields) if f.name in ("id", "created_at", "arguments")
+    ]
+    rows = [[vars(call)[field.attname] for field in fields] for call in calls]
+    for row in rows:
+        for place, field in converted:
+            row[place] = field.get_db_prep_save(row[place], database)
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    with database.cursor() as cursor:
+        # A batch is sent again if the reply to its commit was lost.
+        cursor.executemany(
+            f"INSERT INTO {Call._meta.db_table} ({columns}) "
+            f"VALUES ({', '.join(['%s'] * len(fields))}) ON CONFLICT DO NOTHING",
+            rows,
+        )
 
 
 @cache
