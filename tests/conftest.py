@@ -3,6 +3,8 @@ from hypothesis import settings
 
 from tests.servers.scripted import scripted_server
 
+pytest.register_assert_rewrite("tests.system.steps")
+
 pytest_plugins = [
     "tests.host",
     "tests.servers.gitea",

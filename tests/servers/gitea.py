@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.servers.processes import answers, free_port, missing, require, running
+from tests.servers.processes import answers, free_port, missing, require, running, wait_until
 from tests.servers.scripted import Reply, scripted_server
 
 # Where .ci/run installs it.
@@ -102,7 +102,16 @@ class Repository:
         self._api = gitea.api
 
     def ask(self, method, path="", **body):
-        reply = self._api.request(method, f"repos/{self.name}{path}", json=body or None)
+        def attempt():
+            try:
+                return [self._api.request(method, f"repos/{self.name}{path}", json=body or None)]
+            except httpx.HTTPStatusError as error:
+                # Gitea records a new branch in the background, and answers 500 about it until then.
+                if error.response.status_code != 500:
+                    raise
+                return None
+
+        [reply] = wait_until(attempt, what=f"Gitea to accept {method} {path}")
         return reply.json() if reply.content else None
 
     def open_issue(self, title, body=""):

@@ -4,8 +4,6 @@ import pytest
 
 from tests.servers.tidegate import Tidegate
 
-pytest.register_assert_rewrite("tests.system.steps")
-
 
 @pytest.fixture
 def installation(tmp_path):
