@@ -4,8 +4,7 @@ import json
 import socket
 import ssl
 import urllib.error
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from typing import Literal, get_args
 
 import httpx
@@ -99,13 +98,19 @@ def may_have_landed(error: BaseException, *, after_accepted_request: bool) -> bo
     return kind in ("timeout", "transport", "body", "internal") or bool(statuses & {502, 504})
 
 
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    try:
+        return Retry().parse_retry_after(headers.get("Retry-After") or "")
+    except ValueError:
+        return None
+
+
 def asked_wait(error: BaseException) -> float | None:
     """The seconds that the other system asked for with Retry-After, as a number or a date."""
     for cause in _causes(error):
         headers = getattr(getattr(cause, "response", cause), "headers", None)
-        if headers and (given := headers.get("Retry-After")):
-            with suppress(ValueError):
-                return Retry().parse_retry_after(given)
+        if headers and (seconds := retry_after(headers)) is not None:
+            return seconds
     return None
 
 

@@ -5,10 +5,9 @@ import time
 from collections.abc import AsyncIterator, Iterable, Iterator
 
 import httpx
-from httpx_retries import Retry
 
 from .addresses import AddressRule, Network, Origin, Reach
-from .errors import IntegrationError
+from .errors import IntegrationError, retry_after
 from .scrubbing import Scrubber
 
 MAX_RESPONSE_BYTES = 50 * 1024 * 1024
@@ -117,9 +116,5 @@ def _check_size(size: int) -> None:
 
 
 def asks_for_a_long_wait(response: httpx.Response) -> bool:
-    if response.status_code not in (429, 503) or "retry-after" not in response.headers:
-        return False
-    try:
-        return Retry().parse_retry_after(response.headers["retry-after"]) > MAX_RETRY_WAIT_SECONDS
-    except ValueError:
-        return False
+    wait = retry_after(response.headers) if response.status_code in (429, 503) else None
+    return wait is not None and wait > MAX_RETRY_WAIT_SECONDS

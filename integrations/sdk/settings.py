@@ -20,10 +20,10 @@ from pydantic_core import InitErrorDetails, PydanticCustomError, to_jsonable_pyt
 from .addresses import Origin
 from .fields import FieldSpec, Schema, fields_of, is_address_name, is_secret_name, leaves
 from .scrubbing import MASK
+from .text import NOT_TEXT
 
 _PASSWORD_IN_URL = re.compile(r"(?i)^[a-z][a-z0-9+.-]*://[^/?#\s]*:[^/?#\s]*@")
 _URL = re.compile(r"(?i)https?://\S+")
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class RequiredFieldsModel(BaseModel):
@@ -191,7 +191,7 @@ def _tidy(field: FieldSpec, value: Any) -> Any:
         if not field.secret and any(map(_PASSWORD_IN_URL.match, _texts(value))):
             raise ValueError("Take the user name and password out of the address.")
         return value
-    if _UNSTORABLE.search(value):
+    if NOT_TEXT.search(value):
         raise ValueError("This holds a character that is not text.")
     if field.secret:
         return value

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from .errors import IntegrationError
 
-_NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
+# What PostgreSQL or UTF-8 cannot hold.
+NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 # The tags that editors leave open, line after line.
 _INLINE = re.compile(r"</?(?:font|span|b|i|u|s|em|strong|big|small|tt|nobr)(?=[\s/>])", re.I)
 _BLOCK = re.compile(r"</?(?:div|p|center|blockquote|section|article)(?=[\s/>])", re.I)
@@ -13,7 +14,7 @@ _BLOCK = re.compile(r"</?(?:div|p|center|blockquote|section|article)(?=[\s/>])",
 
 def valid_text(text: str) -> str:
     """Replace NUL and lone surrogates, which parsers and databases refuse."""
-    return _NOT_TEXT.sub("\ufffd", text)
+    return NOT_TEXT.sub("\ufffd", text)
 
 
 def html_title(html: str) -> str:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,8 +10,7 @@ from pydantic import Secret, SecretBytes, SecretStr
 from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
 from ..sdk.scrubbing import MASK, Scrubber
-
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+from ..sdk.text import NOT_TEXT
 
 
 def to_plain(value: Any, scrubber: Scrubber) -> tuple[Any, str]:
@@ -61,7 +59,7 @@ def is_storable(text: str) -> bool:
 def storable(data: Any) -> Any:
     """Replace the characters that PostgreSQL or UTF-8 cannot hold."""
     if isinstance(data, str):
-        return _UNSTORABLE.sub("\ufffd", data)
+        return NOT_TEXT.sub("\ufffd", data)
     if isinstance(data, dict):
         return {storable(key): storable(item) for key, item in data.items()}
     if isinstance(data, list):

@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from ..models import Installation
+from . import revision
 from .keys import digest
 from .refusals import NotFound
 
@@ -33,7 +34,7 @@ def check(token: str) -> None:
 def spending(token: str) -> Iterator[None]:
     """Create the administrator inside this. Of two people who try at once, one is refused."""
     with transaction.atomic():
-        Installation.objects.select_for_update().first()
+        revision.lock()
         check(token)
         Installation.set(setup_token_hash="")
         yield

@@ -45,7 +45,6 @@ def index(
         standing=standing.by_connection(),
         page=page,
         rows=[(row, [(tool.owner, standing.of(tool)) for tool in row.tools]) for row in shown],
-        choices=grant_editor.CHOICES,
         query=query,
         only=only,
         was_refused=was_refused,
