@@ -7,9 +7,11 @@ from celery import shared_task
 from celery.signals import worker_ready, worker_shutting_down
 
 from .models import Call
-from .services import audit, broker, calls, deletions, oauth, runs, schedules
+from .services.calling import audit, calls
+from .services.connecting import oauth
+from .services.operations import broker
 from .services.search import indexer
-from .services.sync import engine, store
+from .services.sync import deletions, engine, runs, schedules, store
 
 # Fewer than the worker has threads, so that long syncs never hold up the short tasks.
 SYNCS_AT_ONCE = 4

@@ -8,8 +8,11 @@ import pytest
 from django.contrib.auth.models import User
 
 from integrations.registry import registry
-from integrations.services import access, audit, data_sets, keys, live, loop
+from integrations.services import access, loop
+from integrations.services.calling import audit
+from integrations.services.connecting import live
 from integrations.services.sync.engine import work_through_queue
+from integrations.services.team import data_sets, keys
 
 
 class AsgiTransport(httpx.BaseTransport):

@@ -11,9 +11,10 @@ from pydantic import SecretStr
 from pydantic_core import PydanticSerializationError, to_json
 
 from ..sdk import IntegrationError
-from ..services import bodies, loop, toolboxes
+from ..services import bodies, loop
+from ..services.calling import toolboxes
+from ..services.calling.toolbox import Toolbox
 from ..services.refusals import Refusal
-from ..services.toolbox import Toolbox
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ..models import Call
-from ..services.menu import Menu
-from ..services.toolbox import Toolbox
+from ..services.calling.menu import Menu
+from ..services.calling.toolbox import Toolbox
 from . import bridge
 from .config import AgentConfig, find_agent
 from .own_tools import Injector

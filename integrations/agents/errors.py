@@ -6,9 +6,9 @@ from typing import Any, cast
 
 from ..models import Call
 from ..sdk import ErrorKind, IntegrationError
-from ..services import calls
-from ..services.outcomes import Outcome, page_of
-from ..services.toolbox import Toolbox
+from ..services.calling import calls
+from ..services.calling.outcomes import Outcome, page_of
+from ..services.calling.toolbox import Toolbox
 from . import bridge
 
 _KINDS: dict[str, ErrorKind] = {Call.Status.DENIED: "auth", Call.Status.EXPIRED: "timeout"}

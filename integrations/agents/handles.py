@@ -9,10 +9,10 @@ from typing import Any
 from ..models import Call
 from ..sdk import IntegrationError
 from ..sdk.introspection import tools_of
-from ..services import gate
-from ..services.outcomes import Outcome
+from ..services.calling import gate
+from ..services.calling.outcomes import Outcome
+from ..services.calling.toolbox import Toolbox
 from ..services.refusals import NotFound
-from ..services.toolbox import Toolbox
 from . import bridge
 from .errors import value_of
 from .values import rebuilt

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from ..models import Call
 from ..sdk import IntegrationError
 from ..sdk.scrubbing import Scrubber
-from ..services.menu import Item, Menu
+from ..services.calling.menu import Item, Menu
 from ..services.refusals import Invalid
 from ..services.validation import messages_by_field
 from . import bridge, messages

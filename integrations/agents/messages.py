@@ -6,7 +6,7 @@ from typing import Any
 from ..models import Call
 from ..sdk import IntegrationError
 from ..sdk.scrubbing import Scrubber
-from ..services.outcomes import Outcome, for_a_model
+from ..services.calling.outcomes import Outcome, for_a_model
 from ..services.plain import json_text, to_plain
 from .errors import ApprovalPending, CallFailed
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol, TypeVar, cast
 
 from ..sdk import BaseIntegration
-from ..services.toolbox import Toolbox
+from ..services.calling.toolbox import Toolbox
 from . import bridge
 from .handles import Handle
 

@@ -10,8 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import Agent, ApiKey
-from ..services import agents
 from ..services.access import find
+from ..services.team import agents
 from .base import DataSetView, Input
 
 

@@ -7,9 +7,11 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from ..models import Call
-from ..services import bodies, calls, gate, keys, toolboxes
+from ..services import bodies
+from ..services.calling import calls, gate, toolboxes
+from ..services.calling.toolbox import Offer, Toolbox
 from ..services.refusals import Invalid
-from ..services.toolbox import Offer, Toolbox
+from ..services.team import keys
 
 _HTTP_STATUS: dict[str, int] = {Call.Status.PENDING: 202, Call.Status.DENIED: 403}
 

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import Call
-from ..services import approvals, audit_export, calls, outcomes
+from ..services.calling import approvals, audit_export, calls, outcomes
 from .base import DataSetView, Input, id_field
 from .tools import CallErrorSerializer
 

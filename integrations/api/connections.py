@@ -10,7 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import Connection
-from ..services import connections, drafts, oauth, previews, runs, verification
+from ..services.connecting import connections, drafts, oauth, previews, verification
+from ..services.sync import runs
 from .base import DataSetView, Input
 from .sync import RunSerializer, SkippedItemSerializer
 

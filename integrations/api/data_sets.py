@@ -10,7 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import DataSet, Membership, Role
-from ..services import access, data_sets
+from ..services import access
+from ..services.team import data_sets
 from .base import DataSetView, Input, View
 
 

@@ -15,9 +15,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
-from ..services import bodies, keys
+from ..services import bodies
 from ..services.access import Caller
 from ..services.refusals import Invalid, Refusal
+from ..services.team import keys
 from . import problems
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import Finding
-from ..services import findings
+from ..services.sync import findings
 from .base import DataSetView, id_field
 
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from ..services import audit, bodies, live, loop
+from ..services import bodies, loop
+from ..services.calling import audit
+from ..services.connecting import live
 from ..services.refusals import Invalid, Refusal
 from . import calling, problems
 

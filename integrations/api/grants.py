@@ -10,9 +10,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import Agent, Grant
-from ..services import agents, grants
 from ..services.access import find
 from ..services.refusals import Invalid
+from ..services.team import agents, grants
 from .base import DataSetView, Input, id_field
 
 

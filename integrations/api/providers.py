@@ -9,7 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import Catalogue, Connection
-from ..services import catalogues, connections
+from ..services.calling import catalogues
+from ..services.connecting import connections
 from .base import DataSetView, Input
 
 ACTIONS: dict[str, Any] = {"get": "retrieve", "post": "refresh", "patch": "partial_update"}

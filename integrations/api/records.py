@@ -13,9 +13,9 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from ..models import Record
-from ..services import changes, deletions, records
 from ..services.access import Access, find
 from ..services.search import finder, indexer
+from ..services.sync import changes, deletions, records
 from .base import DataSetView, id_field
 from .drf import MAX_PAGE_SIZE, PAGE_SIZE
 

@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import Run
-from ..services import deletions, runs
+from ..services.sync import deletions, runs
 from .base import DataSetView, id_field
 
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from django.conf import settings
 
-from ..services import keys, toolboxes
+from ..services.calling import toolboxes
 from ..services.refusals import Forbidden, NotFound
+from ..services.team import keys
 
 PREFIX = "/mcp/"
 

@@ -7,7 +7,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import TypeAdapter, ValidationError
 
 from ..models import Call
-from ..services.outcomes import Outcome, for_a_model
+from ..services.calling.outcomes import Outcome, for_a_model
 from ..services.plain import json_text
 from ..services.refusals import Refusal
 

@@ -14,9 +14,9 @@ from starlette.responses import JSONResponse
 from ..models import Call
 from ..sdk.fields import Schema
 from ..services import bodies
-from ..services.menu import Item, Menu
+from ..services.calling.menu import Item, Menu
+from ..services.calling.toolbox import Toolbox
 from ..services.refusals import Invalid, NotFound, Refusal
-from ..services.toolbox import Toolbox
 from . import results
 
 logger = logging.getLogger(__name__)

@@ -1,12 +1,13 @@
 """The search index and its progress, which no model describes.
 
 Triggers tie both to the feeds and the connections, so they follow however those are deleted.
-SQLite drops a table's triggers when a migration rebuilds that table: create them again there.
 """
 
 from typing import Any
 
 from django.db import migrations
+
+from ._triggers import SQLITE_TRIGGERS
 
 PROGRESS = [
     """
@@ -25,22 +26,7 @@ CREATE = {
     "sqlite": [
         # The terms come ready-made. This tokenizer splits them at spaces and changes none.
         "CREATE VIRTUAL TABLE integrations_search_entry USING fts5(title, text, tokenize = 'ascii')",
-        """
-        CREATE TRIGGER integrations_search_start AFTER INSERT ON integrations_feed BEGIN
-            INSERT INTO integrations_search_progress (data_set_id) VALUES (new.data_set_id);
-        END
-        """,
-        """
-        CREATE TRIGGER integrations_search_stop AFTER DELETE ON integrations_feed BEGIN
-            DELETE FROM integrations_search_progress WHERE data_set_id = old.data_set_id;
-        END
-        """,
-        """
-        CREATE TRIGGER integrations_search_forget AFTER DELETE ON integrations_connection BEGIN
-            DELETE FROM integrations_search_entry
-            WHERE rowid >= old.id << 40 AND rowid < (old.id + 1) << 40;
-        END
-        """,
+        *SQLITE_TRIGGERS,
     ],
     "postgresql": [
         # Rows of up to a page stay uncompressed, because ranking reads every match.

@@ -94,22 +94,3 @@ class Grant(models.Model):
     @property
     def covers_everything(self) -> bool:
         return self.connection_id is None and not self.integration_type
-
-
-class ApiKey(models.Model):
-    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="api_keys")
-    agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="keys")
-    # The first characters, by which a person tells keys apart.
-    prefix = models.CharField(max_length=12)
-    digest = models.CharField(max_length=64, unique=True)
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        constraints = [
-            models.CheckConstraint(
-                condition=Q(user=None) ^ Q(agent=None), name="key_is_users_or_agents"
-            )
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.prefix}…"

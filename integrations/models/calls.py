@@ -2,9 +2,10 @@ from django.db import models
 from django.db.models import Q
 
 from .access import DataSet
+from .sealed import Sealed
 
 
-class Call(models.Model):
+class Call(Sealed):
     """An entry of the audit log. It holds names and plain ids, so it outlives what they name."""
 
     class Status(models.TextChoices):
@@ -83,6 +84,9 @@ class Call(models.Model):
 
     def __str__(self) -> str:
         return f"{self.tool} on {self.connection_name}"
+
+    def label_of(self, column: str) -> str:
+        return f"call:{self.pk}:{column}"
 
     @property
     def awaits_approval(self) -> bool:

@@ -5,9 +5,10 @@ from django.db.models import Q
 from ..registry import Entry, registry
 from ..sdk import BaseIntegrationManager
 from .access import DataSet
+from .sealed import Sealed
 
 
-class Connection(models.Model):
+class Connection(Sealed):
     class Status(models.TextChoices):
         ACTIVE = "active"
         PAUSED = "paused"
@@ -34,6 +35,8 @@ class Connection(models.Model):
     encrypted_cursor = models.TextField(default="")
     ca_certificate = models.TextField(default="")
     reach = models.CharField(max_length=10)
+    # How many calls each process may have under way at once.
+    max_calls = models.PositiveSmallIntegerField(default=256)
 
     # Why a person must press Connect. It outlasts a pause.
     authorization_problem = models.TextField(default="")
@@ -70,6 +73,9 @@ class Connection(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def label_of(self, column: str) -> str:
+        return f"connection:{self.pk}:{self.integration}:{column}"
+
     @property
     def entry(self) -> Entry | None:
         """None while the plug-in is missing."""
@@ -93,7 +99,7 @@ class Connection(models.Model):
         self.set_paused(self.status == self.Status.PAUSED)
 
 
-class Authorization(models.Model):
+class Authorization(Sealed):
     """An OAuth sign-in that a person has started and not yet finished."""
 
     state_hash = models.CharField(max_length=64, unique=True)
@@ -105,6 +111,9 @@ class Authorization(models.Model):
 
     def __str__(self) -> str:
         return f"The sign-in of {self.user} to {self.connection}"
+
+    def label_of(self, column: str) -> str:
+        return f"authorization:{self.state_hash}"
 
 
 class Catalogue(models.Model):

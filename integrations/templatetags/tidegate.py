@@ -14,8 +14,10 @@ from django.utils.timesince import timesince
 
 from ..models import Call, Grant, Run
 from ..registry import registry
-from ..services import broker, calls, vault
 from ..services.access import Access
+from ..services.calling import calls
+from ..services.operations import broker
+from ..services.storage import vault
 from ..web import readable
 from ..web.grant_editor import type_name
 from ..web.tabs import TABS

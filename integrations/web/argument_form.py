@@ -7,7 +7,7 @@ from typing import Any
 from django.http import QueryDict
 
 from ..sdk.fields import FieldSpec, Schema, fields_of
-from ..services.merging import Fields, merge
+from ..services.connecting.merging import Fields, merge
 from ..services.refusals import Invalid, Refusal
 from .schema_form import SchemaForm
 

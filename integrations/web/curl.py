@@ -5,8 +5,8 @@ import shlex
 from django.conf import settings
 
 from ..models import Connection
-from ..services import connections
 from ..services.access import Access
+from ..services.connecting import connections
 
 
 def line(key: str, path: str) -> str:

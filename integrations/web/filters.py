@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from django.http import HttpRequest
 
 from ..models import Connection
-from ..services import connections
 from ..services.access import Access, find
+from ..services.connecting import connections
 from ..services.plain import storable
 
 

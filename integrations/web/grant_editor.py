@@ -10,9 +10,11 @@ from django.http import QueryDict
 
 from ..models import Agent, Connection, Grant, Policy
 from ..registry import registry
-from ..services import grants, loop, policies, record_tools, toolboxes
+from ..services import loop
 from ..services.access import Access
-from ..services.grants import CoveredTool
+from ..services.calling import record_tools, toolboxes
+from ..services.team import grants, policies
+from ..services.team.grants import CoveredTool
 from . import filters
 from .forms import input_key
 

@@ -14,8 +14,8 @@ from integrations.agents import AgentConfig, ApprovalPending, CallFailed, Integr
 from integrations.models import Connection, Grant
 from integrations.sdk import BaseIntegration, DocumentPublisher, tool
 from integrations.services import loop
-from integrations.services.live import Live
-from integrations.services.toolbox import Toolbox
+from integrations.services.calling.toolbox import Toolbox
+from integrations.services.connecting.live import Live
 from tests.plugins import TOKEN, AsyncRemote, Lookup
 from tests.servers.scripted import Reply
 

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from integrations.models import Call
-from integrations.services import audit
+from integrations.services.calling import audit
 from tests.plugins import Remote
 from tests.servers.processes import wait_until
 

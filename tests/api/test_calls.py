@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from integrations.sdk import BaseIntegration, tool
-from integrations.services import dispatch
+from integrations.services.calling import dispatch
 from tests.plugins import AsyncRemote, Remote
 from tests.servers.scripted import Reply
 

@@ -7,7 +7,7 @@ import trustme
 from django.db import IntegrityError
 
 from integrations.models import Connection
-from integrations.services import drafts
+from integrations.services.connecting import drafts
 from tests.plugins import AsyncRemote, Remote
 from tests.servers.processes import free_port
 from tests.servers.scripted import Reply, scripted_server

@@ -17,8 +17,9 @@ from django.utils import timezone
 from integrations.models import Authorization, Connection
 from integrations.sdk import BaseOAuthIntegration, OAuthError, RequiredFieldsModel, tool
 from integrations.sdk import oauth as sdk_oauth
-from integrations.services import connections, dispatch, oauth
-from integrations.services.stored import values_of
+from integrations.services.calling import dispatch
+from integrations.services.connecting import connections, oauth
+from integrations.services.connecting.stored import values_of
 from tests.plugins import Guarded
 from tests.servers.processes import wait_until
 from tests.servers.scripted import Reply, scripted_server

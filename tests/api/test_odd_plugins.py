@@ -27,7 +27,7 @@ from integrations.sdk import (
     RequiredFieldsModel,
     tool,
 )
-from integrations.services.stored import values_of
+from integrations.services.connecting.stored import values_of
 from tests.plugins import TOKEN, Remote
 
 pytestmark = pytest.mark.database

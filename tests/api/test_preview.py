@@ -7,7 +7,7 @@ import pytest
 
 from integrations import models
 from integrations.sdk import Checkpoint, Incomplete, IntegrationError, Record, Skipped
-from integrations.services import previews
+from integrations.services.connecting import previews
 from tests.plugins import Remote, scripted_source
 
 TOKEN = "throwaway-token-1234"

@@ -7,7 +7,7 @@ from langchain_core.tools import StructuredTool, tool
 
 from integrations.models import Catalogue
 from integrations.sdk import BaseToolProvidingIntegration, IntegrationError, ToolDef
-from integrations.services import catalogues, provided
+from integrations.services.calling import catalogues, provided
 from tests.plugins import scripted_provider
 from tests.servers.processes import wait_until
 

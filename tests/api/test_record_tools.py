@@ -6,7 +6,7 @@ import pytest
 
 from integrations.agents import AgentBuilder, AgentConfig
 from integrations.sdk import Record, ToolDef
-from integrations.services.results import MAX_RESULT_CHARACTERS
+from integrations.services.calling.results import MAX_RESULT_CHARACTERS
 from tests.mcp_server.wire import Wire
 from tests.plugins import scripted_provider, scripted_source
 

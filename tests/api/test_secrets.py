@@ -11,8 +11,8 @@ from pydantic import field_validator, model_validator
 from integrations.logs import ScrubbingFormatter
 from integrations.models import Connection, Installation
 from integrations.sdk import BaseIntegration, RequiredFieldsModel
-from integrations.services import vault
-from integrations.services.stored import values_of
+from integrations.services.connecting.stored import values_of
+from integrations.services.storage import vault
 from tests.plugins import TOKEN, AsyncRemote, Remote, RemoteConfig
 from tests.servers.scripted import Reply, scripted_server
 

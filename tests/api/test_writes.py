@@ -12,7 +12,7 @@ from django.utils import timezone
 
 import integrations
 from integrations.models import Call
-from integrations.services import dispatch
+from integrations.services.calling import dispatch
 from tests.plugins import TOKEN, Remote, UndoableRemote
 from tests.servers.processes import free_port, wait_until
 from tests.servers.scripted import Reply

@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from integrations.models import Agent, ApiKey, Call, Grant
 from integrations.sdk import ToolDef
-from integrations.services import gate, revision
-from integrations.services.menu import Menu
+from integrations.services import revision
+from integrations.services.calling import gate
+from integrations.services.calling.menu import Menu
 from tests.mcp_server.wire import NEW, OLD, Wire
 from tests.plugins import TOKEN, Remote, scripted_provider
 from tests.servers.scripted import Reply

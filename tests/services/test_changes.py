@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from integrations import models
 from integrations.sdk import Checkpoint, Record
-from integrations.services import deletions
+from integrations.services.sync import deletions
 from integrations.services.sync.engine import work_through_queue
 from tests.plugins import scripted_source
 

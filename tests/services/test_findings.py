@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from integrations.models import Connection, Finding, Run
 from integrations.sdk import Condition, IntegrationError, Record, Unobserved
-from integrations.services import connections, runs
-from integrations.services import findings as service
+from integrations.services.connecting import connections
+from integrations.services.sync import findings as service
+from integrations.services.sync import runs
 from integrations.services.sync.engine import work_through_queue
 from tests.monitors import findings, scripted_monitor, statuses
 from tests.plugins import scripted_source

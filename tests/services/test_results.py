@@ -2,9 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from integrations.sdk.scrubbing import Scrubber
+from integrations.services.calling.results import shape
+from integrations.services.calling.toolbox import tool_name
 from integrations.services.plain import json_text
-from integrations.services.results import shape
-from integrations.services.toolbox import tool_name
 
 texts = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=200)
 data = st.recursive(

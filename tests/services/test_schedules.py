@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from integrations.models import Connection, Run
 from integrations.sdk import Checkpoint, IntegrationError, Record
-from integrations.services import runs, schedules
 from integrations.services.refusals import Invalid
+from integrations.services.sync import runs, schedules
 from integrations.services.sync.engine import work_through_queue
 from tests.plugins import scripted_source
 from tests.servers.scripted import Reply

@@ -8,8 +8,9 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from integrations.sdk import Record
-from integrations.services import connections, runs
+from integrations.services.connecting import connections
 from integrations.services.search import finder, snippets, terms
+from integrations.services.sync import runs
 from integrations.services.sync.engine import work_through_queue
 from tests.plugins import scripted_source
 

@@ -8,10 +8,13 @@ from django.db import connection
 
 from integrations import models, tasks
 from integrations.sdk import Checkpoint, Record
-from integrations.services import access, broker, connections, data_sets, runs
+from integrations.services import access
+from integrations.services.connecting import connections
+from integrations.services.operations import broker
 from integrations.services.search import backlog, finder, indexer, progress
-from integrations.services.sync import engine
+from integrations.services.sync import engine, runs
 from integrations.services.sync.lease import Lease
+from integrations.services.team import data_sets
 from tests.plugins import scripted_source
 
 pytestmark = pytest.mark.database

@@ -4,8 +4,7 @@ import pytest
 
 from integrations import models
 from integrations.sdk import Record
-from integrations.services import runs
-from integrations.services.sync import engine
+from integrations.services.sync import engine, runs
 from integrations.services.sync.lease import Lease
 from tests.plugins import scripted_source
 from tests.web.conftest import Browser

@@ -16,8 +16,7 @@ from integrations.sdk import (
     Skipped,
     Unchanged,
 )
-from integrations.services import records, runs
-from integrations.services.sync import engine, store
+from integrations.services.sync import engine, records, runs, store
 from integrations.services.sync.lease import Lease
 from tests.plugins import TOKEN, scripted_source
 

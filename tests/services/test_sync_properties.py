@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from integrations import models
 from integrations.sdk import Checkpoint, Deleted, Incomplete, IntegrationError, Record, Skipped
-from integrations.services import changes, connections, deletions, runs
-from integrations.services.sync import engine
+from integrations.services.connecting import connections
+from integrations.services.sync import changes, deletions, engine, runs
 from integrations.services.sync.lease import Lease
 from tests.plugins import scripted_source
 

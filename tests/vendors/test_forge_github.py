@@ -14,7 +14,7 @@ import pytest
 from integrations.models import Connection
 from integrations.sdk.base import guard_for
 from integrations.sdk.clients import Clients
-from integrations.services import oauth
+from integrations.services.connecting import oauth
 from integrations.vendors.forges import GitHubTracker
 from tests.servers.scripted import Reply
 

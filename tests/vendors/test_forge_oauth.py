@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from integrations.models import Connection
-from integrations.services import oauth, stored
+from integrations.services.connecting import oauth, stored
 
 TOKEN_PATH = "/login/oauth/access_token"
 

@@ -11,7 +11,9 @@ import pytest
 
 from integrations.logs import ScrubbingFormatter
 from integrations.sdk import guard
-from integrations.services import dispatch, live, loop
+from integrations.services import loop
+from integrations.services.calling import dispatch
+from integrations.services.connecting import live
 from integrations.vendors.mcp_server import session
 from tests.mcp_server.wire import Wire
 from tests.servers.processes import free_port

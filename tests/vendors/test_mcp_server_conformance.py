@@ -7,7 +7,7 @@ import sys
 import pytest
 from django.contrib.messages import get_messages
 
-from integrations.services import catalogues
+from integrations.services.calling import catalogues
 from tests.servers.node import node_command
 from tests.servers.processes import wait_until
 from tests.vendors.mcp_servers import add, call, read, sign_in

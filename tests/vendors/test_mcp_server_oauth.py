@@ -10,7 +10,8 @@ from django.test import Client
 
 from integrations.logs import ScrubbingFormatter
 from integrations.models import Connection
-from integrations.services import configured, live, loop, oauth, stored
+from integrations.services import loop
+from integrations.services.connecting import configured, live, oauth, stored
 from tests.servers.scripted import Reply, scripted_server
 from tests.vendors.mcp_servers import (
     ScriptedIssuer,

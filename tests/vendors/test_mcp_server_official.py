@@ -13,7 +13,8 @@ from mcp_types import ToolAnnotations
 from pydantic import Field
 
 from integrations.sdk import guard
-from integrations.services import live, loop
+from integrations.services import loop
+from integrations.services.connecting import live
 from tests.mcp_server.wire import NEW, OLD, Wire
 from tests.servers.processes import free_port, wait_until
 from tests.vendors.mcp_servers import add, call, relist, sdk_server, server_everything

@@ -6,7 +6,8 @@ import json
 import pytest
 from django.test import Client
 
-from integrations.services import live, loop
+from integrations.services import loop
+from integrations.services.connecting import live
 from tests.servers.scripted import Reply, scripted_server
 from tests.vendors.test_openapi_documents import TEXT, document, ref, taking
 

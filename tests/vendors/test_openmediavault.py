@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from integrations.sdk import IntegrationError
-from integrations.services import sign_ins
+from integrations.services.connecting import sign_ins
 from integrations.vendors.openmediavault import OpenMediaVault, rpc
 from tests.monitors import findings, statuses
 from tests.servers.scripted import Reply

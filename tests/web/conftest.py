@@ -2,8 +2,9 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from integrations.services import connections, data_sets
 from integrations.services.access import Caller, enter
+from integrations.services.connecting import connections
+from integrations.services.team import data_sets
 from tests.plugins import Remote, UndoableRemote, scripted_provider, scripted_source
 from tests.web.every_kind import EveryKind
 

@@ -6,7 +6,7 @@ from django.contrib.auth.models import Group, User
 from django.contrib.sessions.models import Session
 
 from integrations.models import ApiKey, DataSet, Membership
-from integrations.services import keys, setup
+from integrations.services.team import keys, setup
 
 pytestmark = pytest.mark.django_db
 

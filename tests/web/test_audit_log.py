@@ -9,7 +9,8 @@ from django.db import connection as database
 from django.test.utils import CaptureQueriesContext
 
 from integrations.models import Call, DataSet
-from integrations.services import agents, audit, calls
+from integrations.services.calling import audit, calls
+from integrations.services.team import agents
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
 from integrations.models import Connection
-from integrations.services import connections
-from integrations.services.stored import values_of
+from integrations.services.connecting import connections
+from integrations.services.connecting.stored import values_of
 from tests.web.markup import errors_beside, untouched
 
 ADD = "connections/add/every_kind/"

@@ -7,8 +7,10 @@ from django.test.utils import CaptureQueriesContext
 
 from integrations import sdk
 from integrations.models import Agent, Connection, Record, Run
-from integrations.services import agents, broker, connections, data_sets, keys
+from integrations.services.connecting import connections
+from integrations.services.operations import broker
 from integrations.services.sync.engine import work_through_queue
+from integrations.services.team import agents, data_sets, keys
 
 
 def pages(count):

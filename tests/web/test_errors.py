@@ -2,7 +2,7 @@ import pytest
 from django.db import OperationalError, connection
 from django.test import Client
 
-from integrations.services import broker
+from integrations.services.operations import broker
 
 pytestmark = pytest.mark.django_db
 

@@ -2,7 +2,8 @@ import pytest
 
 from integrations.models import Finding
 from integrations.sdk import Condition, IntegrationError
-from integrations.services import connections, runs
+from integrations.services.connecting import connections
+from integrations.services.sync import runs
 from integrations.services.sync.engine import work_through_queue
 from tests.monitors import scripted_monitor
 

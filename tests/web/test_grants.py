@@ -6,7 +6,7 @@ import pytest
 
 from integrations.models import Agent, Grant
 from integrations.sdk import IntegrationError, ToolDef
-from integrations.services import keys
+from integrations.services.team import keys
 from integrations.web.forms import input_key
 from tests.plugins import scripted_source
 from tests.web.conftest import Browser

@@ -10,8 +10,10 @@ from django.urls import resolve
 
 from integrations.models import Call, Finding, Record, Role, Run
 from integrations.sdk import ToolDef
-from integrations.services import agents, audit, calls, connections, data_sets
 from integrations.services.access import enter
+from integrations.services.calling import audit, calls
+from integrations.services.connecting import connections
+from integrations.services.team import agents, data_sets
 from integrations.web import urls
 from tests.plugins import scripted_provider
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from integrations.sdk.fields import fields_of
 from integrations.sdk.settings import plain_values, settings_fields
-from integrations.services.merging import merge, secret_paths, without_secrets
+from integrations.services.connecting.merging import merge, secret_paths, without_secrets
 from integrations.services.refusals import Invalid
 from integrations.web.schema_form import SchemaForm
 from tests.web.every_kind import EveryKindSettings

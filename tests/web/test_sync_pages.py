@@ -3,7 +3,7 @@
 from integrations.models import Connection, DataSet, Record, Run
 from integrations.sdk import IntegrationError, Skipped
 from integrations.sdk import Record as Item
-from integrations.services import schedules
+from integrations.services.sync import schedules
 from integrations.services.sync.engine import work_through_queue
 
 

@@ -4,7 +4,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management import CommandError
 
-from ...services import keys
+from ...services.team import keys
 from ..base import InstallationCommand, unknown
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from ...services import vault
+from ...services.storage import vault
 from ..base import InstallationCommand
 
 WARNING = (

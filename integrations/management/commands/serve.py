@@ -9,7 +9,8 @@ from django.db import connection
 from project import address, database, embedded_broker
 from project.celery import app
 
-from ...services import setup, vault
+from ...services.storage import vault
+from ...services.team import setup
 from .. import children
 from ..children import Child
 from ..stopping import exit_now

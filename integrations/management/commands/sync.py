@@ -16,9 +16,8 @@ from project import embedded_broker
 from project.celery import app
 
 from ...models import Connection, Run
-from ...services import runs
 from ...services.access import Access, find
-from ...services.sync import engine
+from ...services.sync import engine, runs
 from ...services.sync.lease import Lease
 from ..base import InstallationCommand, connections_of, data_set_named, enter
 from ..stopping import exit_now

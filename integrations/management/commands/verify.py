@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ...models import Connection, DataSet
-from ...services import verification
+from ...services.connecting import verification
 from ..base import InstallationCommand, connections_of, data_set_named, enter
 
 PROBES_AT_ONCE = 16

@@ -5,7 +5,7 @@ from django.core.management import BaseCommand
 from django.db import connection
 
 from ...models import Installation
-from ...services import vault
+from ...services.storage import vault
 from .. import background, children
 
 

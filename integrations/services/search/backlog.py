@@ -6,8 +6,8 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
 
 from ...models import Record, Tombstone
-from .. import changes
-from ..changes import Change, Position
+from ..sync import changes
+from ..sync.changes import Change, Position
 from . import progress, terms, texts
 from .index import Entry, Index
 

@@ -9,7 +9,8 @@ from itertools import islice
 from django.db import connection as database
 from django.db import connections, transaction
 
-from .. import broker, changes
+from ..operations import broker
+from ..sync import changes
 from ..sync.store import stopping
 from . import backlog, postgresql, progress, sqlite
 from .index import Index

@@ -1,1 +1,1 @@
-"""Carrying out a run, in a worker."""
+"""Bringing content in: schedules, runs, and the records and findings that they leave."""

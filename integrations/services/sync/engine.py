@@ -14,11 +14,13 @@ from ...models import Connection, Run
 from ...sdk import BaseIntegration, Checkpoint, IntegrationError
 from ...sdk.errors import asked_wait
 from ...sdk.guard import MAX_RETRY_WAIT_SECONDS
-from .. import configured, deletions, findings, loop, runs, schedules, vault
+from .. import loop
 from ..boundary import Failure, failure_of
-from ..configured import Configured
+from ..connecting import configured
+from ..connecting.configured import Configured
 from ..search import indexer
-from ..stored import row_of
+from ..storage import vault
+from . import deletions, findings, runs, schedules
 from .lease import Interrupted, Lease
 from .store import Store, stopping
 
@@ -170,6 +172,6 @@ def _finish(lease: Lease, ending: _Ending) -> None:
 
 def _saved_cursor(connection: Connection) -> Any:
     try:
-        return vault.decrypt(connection.encrypted_cursor, row_of(connection, "cursor"))
+        return vault.decrypt(connection, "cursor")
     except vault.Unreadable:
         return None  # There is none yet, or its key is lost: list from the beginning.

@@ -10,10 +10,10 @@ from typing import Any
 from ... import sdk
 from ...models import Connection, Record
 from ...sdk.scrubbing import Scrubber
-from .. import changes, loop, vault
+from .. import loop
 from ..boundary import one_line
-from ..stored import row_of as vault_row
-from . import table
+from ..storage import vault
+from . import changes, table
 from .lease import Interrupted, Lease
 from .rows import Row, external_id, row_of
 
@@ -138,7 +138,7 @@ class Store:
             if not run.dry_run:
                 table.write(run.connection, plan)
             if checkpoint and not run.dry_run:
-                cursor = vault.encrypt(checkpoint.cursor, vault_row(run.connection, "cursor"))
+                cursor = vault.encrypt(checkpoint.cursor, run.connection, "cursor")
                 Connection.objects.filter(pk=run.connection_id).update(encrypted_cursor=cursor)
                 run.has_checkpoint = True
             run.added += len(plan.new) + plan.revived

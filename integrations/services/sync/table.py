@@ -9,7 +9,7 @@ from django.db import connection as database
 from django.utils import timezone
 
 from ...models import Connection, Record
-from .. import changes
+from . import changes
 from .rows import Row
 
 _TABLE = Record._meta.db_table

@@ -7,9 +7,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.cache import never_cache
 
-from ...services import keys, people, setup
 from ...services.access import Caller, find
 from ...services.refusals import Refusal
+from ...services.team import keys, people, setup
 from .. import curl
 from ..forms import NewPersonForm, PasswordForm, PersonForm, SignInForm, bound
 from ..pages import page, paged, refused, show

@@ -1,8 +1,8 @@
 from django.http import HttpRequest, HttpResponse
 
 from ...models import Agent, Role
-from ...services import agents
 from ...services.access import Access, find
+from ...services.team import agents
 from .. import curl, mcp_settings
 from ..forms import AgentForm, NewAgentForm, bound, refusals_on
 from ..grant_editor import widest_first

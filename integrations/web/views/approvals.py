@@ -10,8 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from ...models import Call
-from ...services import approvals, calls
 from ...services.access import Access, find
+from ...services.calling import approvals, calls
 from ...services.plain import json_text
 from ...services.refusals import Conflict
 from ..pages import PAGE_SIZE, data_set_page, is_htmx, show

@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 
 from ...models import Agent, Call, Connection
-from ...services import audit_export, calls
 from ...services.access import Access
+from ...services.calling import audit_export, calls
 from ...services.refusals import Invalid, NotFound
 from ..pages import PAGE_SIZE, data_set_page, show
 

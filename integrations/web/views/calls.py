@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 
 from ...models import Call
-from ...services import approvals, calls
 from ...services.access import Access, Caller, find
+from ...services.calling import approvals, calls
 from ...services.refusals import Conflict
 from .. import readable
 from ..pages import data_set_page, page, show

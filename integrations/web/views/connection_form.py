@@ -8,11 +8,11 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 
 from ...models import Connection, Role
 from ...registry import Entry, registry
-from ...services import connections, drafts, oauth, previews, verification
 from ...services.access import Access, find
-from ...services.previews import Preview
+from ...services.connecting import connections, drafts, oauth, previews, verification
+from ...services.connecting.previews import Preview
+from ...services.connecting.verification import Verdict
 from ...services.refusals import Conflict, Invalid, NotFound, Refusal
-from ...services.verification import Verdict
 from ..forms import ConnectionForm
 from ..pages import data_set_page, go_to, is_htmx, show
 from ..schema_form import SchemaForm

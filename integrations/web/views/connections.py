@@ -7,8 +7,10 @@ from django.urls import reverse
 
 from ...models import Role
 from ...registry import registry
-from ...services import catalogues, connections, records, runs, verification
 from ...services.access import Access, find
+from ...services.calling import catalogues
+from ...services.connecting import connections, verification
+from ...services.sync import records, runs
 from ..pages import came_from, data_set_page, done, go_to, is_htmx, paged, show
 
 

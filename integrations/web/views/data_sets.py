@@ -6,8 +6,9 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from ...models import Role
-from ...services import data_sets, records
 from ...services.access import Access, Caller, visible_data_sets
+from ...services.sync import records
+from ...services.team import data_sets
 from ..forms import NameForm, RetentionForm, bound, refusals_on
 from ..pages import came_from, data_set_page, done, page, paged, show
 

@@ -4,9 +4,9 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from ...models import Finding
-from ...services import findings
 from ...services.access import Access, find
 from ...services.refusals import Conflict
+from ...services.sync import findings
 from .. import filters
 from ..pages import came_from, data_set_page, paged, show
 from ..schema_form.values import as_json

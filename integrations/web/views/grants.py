@@ -6,9 +6,9 @@ from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 
 from ...models import Agent, Grant, Role
-from ...services import agents, grants
 from ...services.access import Access, find
 from ...services.refusals import Invalid
+from ...services.team import agents, grants
 from .. import filters, grant_editor
 from ..grant_editor import Row, Standing
 from ..pages import data_set_page, done, paged_list, show

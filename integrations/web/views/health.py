@@ -2,7 +2,7 @@ from django.db import Error
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
 
-from ...services import broker
+from ...services.operations import broker
 
 
 @never_cache

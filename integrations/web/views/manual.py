@@ -4,8 +4,9 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 
 from ...sdk import MANUAL
-from ...services import connections, data_sets
 from ...services.access import Access, Caller, enter
+from ...services.connecting import connections
+from ...services.team import data_sets
 from ..pages import data_set_page, done, page
 
 

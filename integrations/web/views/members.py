@@ -3,9 +3,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from ...models import Role
-from ...services import data_sets
 from ...services.access import Access, find, visible_data_sets
 from ...services.refusals import Conflict, Invalid
+from ...services.team import data_sets
 from ..forms import MemberForm, bound
 from ..pages import data_set_page, done, paged, show
 

@@ -7,8 +7,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from ...models import Connection, Role
-from ...services import connections, oauth
 from ...services.access import Access, Caller, find
+from ...services.connecting import connections, oauth
 from ...services.refusals import Conflict
 from ..pages import data_set_page, done, go_to, page, show
 

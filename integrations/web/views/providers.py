@@ -7,9 +7,10 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 
-from ...services import catalogues, connections
 from ...services.access import Access, find
-from ...services.catalogues import ListedTool
+from ...services.calling import catalogues
+from ...services.calling.catalogues import ListedTool
+from ...services.connecting import connections
 from ...services.refusals import Conflict
 from .. import filters, readable
 from ..forms import input_key

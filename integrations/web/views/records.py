@@ -4,9 +4,9 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from ...services import deletions, records, runs
 from ...services.access import Access, find
 from ...services.search import finder, indexer
+from ...services.sync import deletions, records, runs
 from .. import filters
 from ..pages import PAGE_SIZE, came_from, data_set_page, go_to, show
 from ..schema_form.values import as_json

@@ -3,9 +3,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from ...services import connections, deletions, runs
 from ...services.access import Access, find
+from ...services.connecting import connections
 from ...services.refusals import Conflict
+from ...services.sync import deletions, runs
 from .. import filters
 from ..pages import came_from, data_set_page, done, paged, show
 

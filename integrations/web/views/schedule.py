@@ -6,8 +6,8 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 
 from ...models import Role
-from ...services import connections
 from ...services.access import Access, find
+from ...services.connecting import connections
 from ...services.refusals import Conflict
 from ..forms import bound, refusals_on
 from ..pages import data_set_page, done, show

@@ -3,10 +3,11 @@
 from django.http import HttpRequest, HttpResponse
 
 from ...models import Call, Role
-from ...services import gate, loop, toolboxes
+from ...services import loop
 from ...services.access import Access, find
+from ...services.calling import gate, toolboxes
+from ...services.calling.toolbox import Toolbox
 from ...services.refusals import Conflict, Invalid
-from ...services.toolbox import Toolbox
 from .. import filters, readable
 from ..argument_form import ArgumentForm
 from ..pages import data_set_page, is_htmx, paged_list, show

@@ -1,0 +1,203 @@
+"""Each provider's stored list of tools, so that listing them never waits for the other system."""
+
+import concurrent.futures
+import time
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from ...models import Catalogue, Connection, Role
+from ...sdk.introspection import ToolSpec
+from ...sdk.tools import ToolOptions
+from .. import loop, revision
+from ..access import Access
+from ..boundary import failure_of
+from ..connecting import live
+from ..connecting.live import Live
+from ..plain import fingerprint
+from ..refusals import Conflict, Invalid
+from . import calls, provided
+from .provided import Definitions
+
+FRESH_SECONDS = 60
+# How often a process asks the database whether the list has gone stale.
+LOOK_SECONDS = 10
+SAVE_WAITS_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class ListedTool:
+    name: str
+    definition: dict[str, Any]
+    writes: bool
+    needs_review: bool
+    # The definition that was last reviewed. None if the tool is new.
+    reviewed: dict[str, Any] | None
+
+
+def listed(catalogue: Catalogue) -> list[ListedTool]:
+    entry = catalogue.connection.entry
+    is_reviewed = bool(entry and getattr(entry.cls, "TOOLS_NEED_REVIEW", False))
+    tools = []
+    for name, definition in sorted(catalogue.tools.items()):
+        before = catalogue.reviewed.get(name)
+        needs_review = is_reviewed and before != definition
+        # What a server says about a tool after set-up is not believed.
+        # Nor does an admin's word on it hold once it takes other arguments.
+        is_same = before is not None and before["parameters"] == definition["parameters"]
+        said = catalogue.classified.get(name) if is_same else None
+        writes = needs_review or (definition["writes"] if said is None else said)
+        tools.append(ListedTool(name, definition, writes, needs_review, before))
+    return tools
+
+
+@dataclass(frozen=True)
+class Summary:
+    tools: int
+    to_review: int
+    error: str
+
+
+def summaries(connections: list[Connection]) -> dict[int, Summary]:
+    """By connection, for those that have tried to list their tools. One query."""
+    found = {}
+    for stored in Catalogue.objects.filter(connection__in=connections).select_related("connection"):
+        to_review = sum(tool.needs_review for tool in listed(stored))
+        found[stored.pk] = Summary(len(stored.tools), to_review, stored.error)
+    return found
+
+
+def of(access: Access, connection: Connection) -> Catalogue:
+    access.require(Role.VIEWER)
+    if connection.entry is None or not connection.entry.provides_tools:
+        raise Conflict(f"{connection} is not a tool provider.")
+    return Catalogue.objects.filter(connection=connection).first() or Catalogue(
+        connection=connection
+    )
+
+
+def specs(connection: Connection, ready: Live) -> list[ToolSpec]:
+    if ready.provided[0] != connection.catalogue_digest:
+        stored = Catalogue.objects.filter(connection=connection, error="").first()
+        ready.provided = (
+            connection.catalogue_digest,
+            [*map(_spec, listed(stored) if stored else [])],
+        )
+    return ready.provided[1]
+
+
+def _spec(tool: ListedTool) -> ToolSpec:
+    schema = tool.definition["parameters"]
+    return ToolSpec(
+        tool.name,
+        tool.definition["description"],
+        schema,
+        ToolOptions(tool.writes),
+        provided.validator(schema),
+        is_provided=True,
+        needs_review=tool.needs_review,
+    )
+
+
+def review(access: Access, connection: Connection, writes: dict[str, bool], seen: str = "") -> None:
+    """Accept these tools as they are now, each as a write or a read.
+
+    `seen` is the `catalogue_digest` that the person was looking at, where that is known.
+    """
+    access.require(Role.ADMIN)
+    with transaction.atomic():
+        revision.lock()
+        connection.refresh_from_db()
+        if seen and seen != connection.catalogue_digest:
+            raise Conflict("The tools changed while you were looking. Review them again.")
+        catalogue = of(access, connection)
+        for name, is_write in writes.items():
+            if name not in catalogue.tools:
+                raise Invalid.field(f"writes.{name[:100]}", "The provider lists no such tool.")
+            catalogue.reviewed[name], catalogue.classified[name] = catalogue.tools[name], is_write
+        _save(catalogue)
+
+
+def refresh(access: Access, connection: Connection) -> Catalogue:
+    access.require(Role.OPERATOR)
+    of(access, connection)
+    if (ready := live.of(connection)) is None:
+        raise Conflict(f"{connection} cannot be used until its settings are mended.")
+    loop.run(_refresh(connection, ready))
+    connection.refresh_from_db()
+    return of(access, connection)
+
+
+def refresh_and_wait_briefly(connection: Connection) -> None:
+    """After saving, so that a provider that works has its tools at once."""
+    is_provider = connection.entry and connection.entry.provides_tools
+    if is_provider and not connection.authorization_problem and (ready := live.of(connection)):
+        concurrent.futures.wait([loop.submit(_refresh(connection, ready))], SAVE_WAITS_SECONDS)
+
+
+def refresh_if_stale(connection: Connection, ready: Live) -> None:
+    """From the loop. The caller goes on with the stored list."""
+    if ready.settings.entry.provides_tools and time.monotonic() >= ready.next_look:
+        ready.next_look = time.monotonic() + LOOK_SECONDS
+        loop.in_background(_refresh_if_claimed(connection, ready))
+
+
+async def _refresh_if_claimed(connection: Connection, ready: Live) -> None:
+    if await loop.in_database(_claim, connection):
+        await _refresh(connection, ready)
+
+
+def _claim(connection: Connection) -> bool:
+    """One process does the listing for all."""
+    now = timezone.now()
+    catalogue = Catalogue.objects.filter(connection=connection)
+    # After a failure its agents have no tools, so it is tried again sooner.
+    seconds = FRESH_SECONDS if connection.catalogue_digest else 2 * LOOK_SECONDS
+    stale = catalogue.filter(attempted_at__lt=now - timedelta(seconds=seconds))
+    return bool(stale.exists() and stale.update(attempted_at=now)) or not catalogue.exists()
+
+
+async def _refresh(connection: Connection, ready: Live) -> None:
+    ready.next_look = time.monotonic() + LOOK_SECONDS
+    outcome: tuple[Definitions, dict[str, str]] | str
+    try:
+        outcome = await provided.list_tools(ready)
+    except Exception as error:
+        outcome = failure_of(error, ready.settings.scrubber).message
+    await loop.in_database(_store, connection.pk, ready, outcome)
+
+
+@transaction.atomic
+def _store(pk: int, ready: Live, outcome: tuple[Definitions, dict[str, str]] | str) -> None:
+    revision.lock()
+    connection = Connection.objects.filter(pk=pk).first()
+    if connection is None or not ready.serves(connection):
+        return
+    catalogue = Catalogue.objects.get_or_create(connection=connection)[0]
+    catalogue.attempted_at = timezone.now()
+    if isinstance(outcome, str):
+        catalogue.error = outcome
+    else:
+        before, (catalogue.tools, catalogue.skipped) = catalogue.tools, outcome
+        if catalogue.listed_at is None:
+            catalogue.reviewed = catalogue.tools
+        catalogue.error, catalogue.listed_at = "", catalogue.attempted_at
+        changed = [
+            name
+            for name, definition in before.items()
+            if catalogue.tools.get(name, {}).get("parameters") != definition["parameters"]
+        ]
+        calls.expire_waiting(connection, "The tool changed or was removed.", tools=changed)
+    _save(catalogue)
+
+
+def _save(catalogue: Catalogue) -> None:
+    catalogue.save()
+    parts = [catalogue.tools, catalogue.reviewed, catalogue.classified]
+    digest = "" if catalogue.error else fingerprint(parts)
+    if digest != catalogue.connection.catalogue_digest:
+        catalogue.connection.catalogue_digest = digest
+        catalogue.connection.save(update_fields=["catalogue_digest"])

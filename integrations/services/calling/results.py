@@ -1,0 +1,78 @@
+"""Cutting a result to the size limit, so that it is still well-formed."""
+
+from typing import Any
+
+from ...sdk.scrubbing import Scrubber
+from ..plain import json_text, to_plain
+
+MAX_RESULT_CHARACTERS = 50_000
+
+
+def shape(value: Any, scrubber: Scrubber, limit: int = MAX_RESULT_CHARACTERS) -> tuple[Any, bool]:
+    """Scrubbed JSON data within the limit, and whether anything was cut."""
+    data, text = to_plain(value, scrubber)
+    if isinstance(data, str):
+        return data[:limit], len(data) > limit
+    return (data, False) if len(text) <= limit else (_fit(data, limit), True)
+
+
+def shape_blocks(
+    blocks: list[dict[str, Any]], structured: Any, scrubber: Scrubber
+) -> tuple[dict[str, Any], bool]:
+    """Text shares the limit. Images and other binary content stay whole: half of one is useless."""
+    content, room, truncated = to_plain(blocks, scrubber)[0], MAX_RESULT_CHARACTERS, False
+    for block in content:
+        holder = block["resource"] if isinstance(block.get("resource"), dict) else block
+        if isinstance(text := holder.get("text"), str):
+            holder["text"] = text[:room]
+            truncated = truncated or len(text) > room
+            room -= len(holder["text"])
+    structured, was_cut = shape(structured, scrubber)
+    return {"content": content, "structured": structured}, truncated or was_cut
+
+
+def _size(data: Any) -> int:
+    return len(json_text(data))
+
+
+def _fit(data: Any, room: int) -> Any:
+    """As much of the start of each part as fits in `room` characters of JSON, at least 4."""
+    if _size(data) <= room:
+        return data
+    if isinstance(data, str):
+        text = data[: room - 2]
+        while (excess := _size(text) - room) > 0:
+            # An escaped character takes up to six.
+            text = text[: -max(excess // 6, 1)]
+        return text
+    if isinstance(data, list):
+        return _fit_list(data, room)
+    return _fit_dict(data, room) if isinstance(data, dict) else None
+
+
+def _fit_list(items: list[Any], room: int) -> list[Any]:
+    """Whole items only, unless even the first is too large."""
+    left = room - 1
+    for count, item in enumerate(items):
+        left -= _size(item) + 1
+        if left < 0:
+            return items[:count] or ([_fit(item, room - 2)] if room >= 6 else [])
+    return items
+
+
+def _fit_dict(members: dict[str, Any], room: int) -> dict[str, Any]:
+    """Small members stay whole and the large ones share the rest, so an id survives a long text."""
+    left, sizes = room - 2, {}
+    spare = left
+    for key, value in members.items():
+        size, frame = _size(value), _size(key) + 2
+        # A member is kept only if it gets enough room to be of use.
+        spare -= frame + max(min(size, 100, room // 4), 4)
+        if spare < 0:
+            break
+        sizes[key], left = size, left - frame
+    fitted = {}
+    for done, key in enumerate(sorted(sizes, key=sizes.__getitem__)):
+        fitted[key] = _fit(members[key], max(left // (len(sizes) - done), 4))
+        left -= _size(fitted[key])
+    return {key: fitted[key] for key in sizes}

@@ -1,0 +1,177 @@
+"""What one caller may use in one data set. Each part is worked out once, when first asked for."""
+
+import asyncio
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ...models import Connection, Policy
+from ...registry import registry
+from ...sdk.introspection import ToolSpec
+from .. import loop
+from ..access import Access
+from ..connecting import live
+from ..connecting.live import Live
+from ..refusals import NotFound
+from ..team import policies
+from . import catalogues, record_tools
+
+MAX_TOOL_NAME_LENGTH = 48
+# The first words of Tidegate's own tools, which no connection may have as its slug.
+RESERVED_SLUGS = ("call", "describe", "get", "read", "search", "wait")
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A tool of a connection, as one caller has it."""
+
+    name: str
+    connection: Connection
+    live: Live
+    spec: ToolSpec
+    policy: Policy
+
+    @cached_property
+    def pin(self) -> str:
+        return policies.pin(self.live.settings, self.spec)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "connection": self.connection.pk,
+            "tool": self.spec.name,
+            "description": self.spec.description,
+            "input_schema": self.spec.input_schema,
+            "writes": self.spec.options.writes,
+            "policy": self.policy,
+            "undoable": self.spec.undo_method is not None,
+            "use_cases": self.spec.options.use_cases,
+        }
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """A usable connection with its offers, by the tools' own names."""
+
+    connection: Connection
+    live: Live
+    offers: dict[str, Offer]
+
+    @cached_property
+    def by_full_name(self) -> dict[str, Offer]:
+        return {offer.name: offer for offer in self.offers.values()}
+
+    def offer(self, tool: str) -> Offer:
+        if tool not in self.offers:
+            known = ", ".join(list(self.offers)[:30]) or "none"
+            raise NotFound(f"{self.connection} has no such tool for you. Its tools: {known}.")
+        return self.offers[tool]
+
+    def as_json(self) -> dict[str, Any]:
+        entry = self.live.settings.entry
+        return {
+            "id": self.connection.pk,
+            "name": self.connection.name,
+            "slug": self.connection.slug,
+            "status": self.connection.status,
+            "integration": entry.id,
+            "integration_type": entry.type_id,
+            "skill": entry.skill,
+            "tools": [offer.as_json() for offer in self.offers.values()],
+        }
+
+
+class Toolbox:
+    def __init__(self, access: Access) -> None:
+        """This reads the database, so keep it off the loop."""
+        self.access = access
+        active = access.connections().filter(status=Connection.Status.ACTIVE)
+        self._by_slug = {connection.slug: connection for connection in active.order_by("-pk")}
+        self._resolved: dict[int, Resolved | None] = {}
+        self._by_type: dict[str, list[Connection]] = {}
+        nowhere, own = record_tools.own_connection(), record_tools.OwnLive(access)
+        self._record_offers = {
+            name: Offer(name, nowhere, own, record_tools.SPECS[name], Policy.ALLOW)
+            for name in record_tools.names_for(access)
+        }
+
+    async def resolve(self, type_id: str) -> Resolved:
+        """The connection of that type that was added last."""
+        type_id = _known_type(type_id)
+        if type_id not in self._by_type:
+            self._by_type[type_id] = self._connections(type_id)
+        for connection in self._by_type[type_id]:
+            if resolved := await self._open(connection):
+                return resolved
+        raise NotFound(f"You have no active connection of the type {type_id!r}.")
+
+    async def connection(self, pk: int | None) -> Resolved | None:
+        found = next((each for each in self._by_slug.values() if each.pk == pk), None)
+        return await self._open(found) if found else None
+
+    async def resolve_all(self, type_id: str | None = None) -> list[Resolved]:
+        connections = self._connections(type_id and _known_type(type_id))
+        return [resolved for each in connections if (resolved := await self._open(each))]
+
+    async def offers(self) -> list[Offer]:
+        offers = [offer for each in await self.resolve_all() for offer in each.offers.values()]
+        return [*offers, *self._record_offers.values()]
+
+    async def offer(self, name: str) -> Offer:
+        if name in self._record_offers:
+            return self._record_offers[name]
+        connection = self._by_slug.get(name.partition("_")[0])
+        resolved = await self._open(connection) if connection else None
+        if resolved and name in resolved.by_full_name:
+            return resolved.by_full_name[name]
+        raise NotFound(
+            "You have no tool of that name now. The list of tools gives those you have. A "
+            "connection that is paused, down or waiting for authorization has none."
+        )
+
+    def _connections(self, type_id: str | None) -> list[Connection]:
+        return [
+            connection
+            for connection in self._by_slug.values()
+            if (entry := connection.entry) and (type_id is None or type_id in entry.types)
+        ]
+
+    async def _open(self, connection: Connection) -> Resolved | None:
+        if connection.pk not in self._resolved:
+            self._resolved[connection.pk] = await self._resolve(connection)
+        if resolved := self._resolved[connection.pk]:
+            catalogues.refresh_if_stale(connection, resolved.live)
+        return resolved
+
+    async def _resolve(self, connection: Connection) -> Resolved | None:
+        if (ready := await asyncio.to_thread(live.of, connection)) is None:
+            return None
+        specs = await asyncio.to_thread(ready.tools)
+        if connection.catalogue_digest:
+            specs = [*await loop.in_database(catalogues.specs, connection, ready), *specs]
+        grants = policies.covering(self.access.grants, connection)
+        offers = {
+            spec.name: Offer(tool_name(connection.slug, spec.name), connection, ready, spec, policy)
+            for spec in specs
+            if (policy := policies.decide(grants, ready.settings, spec)) != Policy.DENY
+        }
+        return Resolved(connection, ready, offers)
+
+
+def _known_type(spelling: str) -> str:
+    if (type_id := registry().find_type(spelling)) is None:
+        known = ", ".join(sorted(registry().types))
+        raise NotFound(f"There is no such integration type. The types are: {known}.")
+    return type_id
+
+
+def tool_name(slug: str, tool: str) -> str:
+    """A name that every model provider accepts, and that no other tool of the data set has."""
+    exact = f"{slug}_{tool}"
+    safe = re.sub("[^a-zA-Z0-9_-]", "_", exact)
+    if safe == exact and len(exact) <= MAX_TOOL_NAME_LENGTH:
+        return exact
+    suffix = hashlib.sha256(tool.encode(errors="replace")).hexdigest()[:8]
+    return f"{safe[: MAX_TOOL_NAME_LENGTH - 9]}_{suffix}"

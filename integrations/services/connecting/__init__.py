@@ -1,0 +1,1 @@
+"""Connections: their settings, tests and tokens."""

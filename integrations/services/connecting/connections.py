@@ -1,0 +1,219 @@
+"""Adding, changing and describing connections."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from django.db import transaction
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.utils import timezone
+
+from ...models import Connection, Role, Run
+from ...sdk import IntegrationError
+from .. import revision
+from ..access import Access
+from ..boundary import one_line
+from ..calling import calls, catalogues
+from ..calling.toolbox import RESERVED_SLUGS
+from ..names import MAX_NAME_LENGTH, clean_name, free_slug
+from ..refusals import Conflict
+from ..sync import deletions, runs, schedules
+from . import configured, drafts, stored, tokens
+from .configured import Configured
+from .merging import secret_paths, without_secrets
+
+NOT_CONNECTED = "It is not connected yet."
+
+
+@dataclass(frozen=True)
+class Description:
+    """What may be shown of a connection."""
+
+    connection: Connection
+    status: Connection.Status
+    problem: str
+    config: dict[str, Any]
+    saved_secrets: list[str]
+    last_run: Run | None
+    has_tokens: bool
+
+
+def listed(access: Access) -> QuerySet[Connection]:
+    access.require(Role.VIEWER)
+    return access.connections()
+
+
+def describe(connections: list[Connection]) -> list[Description]:
+    newest = Run.objects.filter(connection=OuterRef("pk")).order_by("-pk").values("pk")[:1]
+    rows = Connection.objects.filter(pk__in=[connection.pk for connection in connections])
+    last_runs = Run.objects.filter(pk__in=rows.values_list(Subquery(newest)))
+    by_connection = {run.connection_id: run for run in last_runs}
+    return [_describe(connection, by_connection.get(connection.pk)) for connection in connections]
+
+
+def _describe(connection: Connection, last_run: Run | None) -> Description:
+    status, entry = Connection.Status(connection.status), connection.entry
+    problem = connection.authorization_problem
+    try:
+        values = configured.load(connection).values
+    except IntegrationError as error:
+        status = Connection.Status.NEEDS_SETTINGS if entry else Connection.Status.UNAVAILABLE
+        problem, values = error.message, stored.values_of(connection)
+    fields = entry.fields if entry else ()
+    secrets = [".".join(path) for path, _ in secret_paths(fields, values)]
+    shown = without_secrets(entry.visible_fields if entry else (), values)
+    has_tokens = entry is not None and stored.has_tokens(entry, values)
+    return Description(connection, status, problem, shown, secrets, last_run, has_tokens)
+
+
+def create(
+    access: Access,
+    integration: str,
+    config: Mapping[str, Any],
+    *,
+    name: str = "",
+    ca_certificate: str = "",
+    to_connect: bool = False,
+    **timing: Unpack[schedules.Timing],
+) -> Connection:
+    """`to_connect` keeps it out of use until an OAuth sign-in ends, even if that is optional."""
+    draft = drafts.for_new(access, integration, config, ca_certificate)
+    name, siblings = _name(name, draft), access.data_set.connections
+    is_exclusive = not draft.entry.cls.ALLOWS_MULTIPLE_INSTANCES
+    with transaction.atomic():
+        revision.lock()
+        if is_exclusive and siblings.filter(integration=integration).exists():
+            raise Conflict(f"A data set can have only one {draft.entry.name} connection.")
+        slug = free_slug(
+            name, siblings.all(), length=20, fallback=integration, reserved=RESERVED_SLUGS
+        )
+        connection = siblings.create(
+            integration=integration, name=name, slug=slug, is_exclusive=is_exclusive
+        )
+        connection.schedule = connection.manager_class.DEFAULT_SCHEDULE
+        schedules.change(connection, **timing)
+        # Only now is there a row to bind the ciphertext to.
+        apply(connection, draft, to_connect=to_connect)
+    catalogues.refresh_and_wait_briefly(connection)
+    return connection
+
+
+def update(
+    access: Access,
+    connection: Connection,
+    *,
+    config: Mapping[str, Any] | None = None,
+    name: str | None = None,
+    ca_certificate: str | None = None,
+    paused: bool | None = None,
+    **timing: Unpack[schedules.Timing],
+) -> Connection:
+    """Change what is given. A blank name goes back to the integration's own label."""
+    access.require(Role.ADMIN)
+    draft = None
+    if config is not None or ca_certificate is not None or (name is not None and not name.strip()):
+        # Outside the transaction: this looks names up and runs the author's code.
+        draft = drafts.for_edit(access, connection, config or {}, ca_certificate)
+    if name is not None:
+        name = _name(name, draft) if draft else clean_name(name)
+    with transaction.atomic():
+        revision.lock()
+        current = runs.lock(connection.pk)
+        if draft and current.version != connection.version:
+            raise Conflict("The settings were changed a moment ago. Try again.")
+        current.name = name or current.name
+        schedules.change(current, **timing)
+        if paused is not None:
+            current.set_paused(paused)
+        if paused:
+            runs.cancel_active(current, "The connection was paused.")
+        current.save()
+        if draft and (_differs(draft, connection) or _does_without_oauth(draft, current)):
+            apply(current, _with_renewed_tokens(draft, connection, current))
+    if current.version != connection.version:
+        catalogues.refresh_and_wait_briefly(current)
+    return current
+
+
+def _differs(draft: Configured, connection: Connection) -> bool:
+    saved = (stored.values_of(connection), connection.ca_certificate, connection.reach)
+    return saved != (draft.values, draft.ca_certificate, draft.reach)
+
+
+def _does_without_oauth(draft: Configured, connection: Connection) -> bool:
+    """Where OAuth is optional and unused, saving the same settings withdraws the request for it."""
+    is_unused = not draft.awaits_connect and not stored.has_tokens(draft.entry, draft.values)
+    return bool(connection.authorization_problem) and is_unused
+
+
+@transaction.atomic
+def after_passing_test(connection: Connection, tested: Configured) -> None:
+    """A server that asked for a sign-in once, and works without one, is put back into use."""
+    revision.lock()
+    current = runs.lock(connection.pk)
+    if current.version == tested.version and _does_without_oauth(tested, current):
+        apply(current, tested)
+        connection.refresh_from_db()
+
+
+def _with_renewed_tokens(draft: Configured, as_read: Connection, current: Connection) -> Configured:
+    """Tokens may have rotated since the edit began, even by testing it."""
+    entry, latest = draft.entry, stored.values_of(current)
+    is_renewed = current.encrypted_settings != as_read.encrypted_settings
+    if not (is_renewed and stored.share_tokens(entry, latest, draft.values)):
+        return draft
+    return draft.with_model(
+        stored.validate(entry, stored.with_tokens_of(entry, draft.values, latest))
+    )
+
+
+def delete(access: Access, connection: Connection) -> None:
+    access.require(Role.ADMIN)
+    with transaction.atomic():
+        revision.lock()
+        # First, so that a worker cannot add rows while they are being removed.
+        runs.cancel_active(connection, "The connection was deleted.")
+        calls.expire_waiting(connection, "The connection was deleted.")
+        deletions.bury_all(connection)
+        connection.delete()
+
+
+def apply(connection: Connection, draft: Configured, *, to_connect: bool = False) -> None:
+    """Store new settings, with all that follows from that. Call it inside the revision's lock."""
+    if connection.version and _target(connection) != draft.target:
+        calls.expire_waiting(connection, "The connection's address or settings changed.")
+        connection.catalogue_digest = ""
+    connection.encrypted_settings = stored.seal(connection, draft.values)
+    connection.version = uuid.uuid4().hex
+    connection.ca_certificate, connection.reach = draft.ca_certificate, draft.reach
+    connection.require_authorization(NOT_CONNECTED if to_connect or draft.awaits_connect else "")
+    is_renewable = draft.entry.oauth and draft.values.get(draft.oauth.OAUTH_REFRESH_FIELD)
+    due_at = connection.renewal_due_at or timezone.now() + tokens.IDLE_RENEWAL
+    connection.renewal_due_at = due_at if is_renewable else None
+    # Other settings can list other things, so nothing learnt with the old ones still holds.
+    runs.cancel_active(connection, "The connection's settings changed.")
+    connection.encrypted_cursor, connection.checked_at = "", None
+    connection.check_kind = connection.check_detail = ""
+    connection.failures = 0
+    connection.next_run_at = schedules.next_run(connection) if draft.entry.syncs else None
+    connection.save()
+    if draft.entry.syncs and connection.status == Connection.Status.ACTIVE:
+        runs.queue(connection, full=True)
+
+
+def _target(connection: Connection) -> list[Any] | None:
+    try:
+        return configured.load(connection).target
+    except IntegrationError:
+        return None
+
+
+def _name(typed: str, draft: Configured) -> str:
+    if typed.strip():
+        return clean_name(typed)
+    try:
+        label = one_line(draft.build().instance_name() or "", draft.scrubber)
+    except Exception:
+        label = ""  # Testing the connection reports what is wrong.
+    return (label or draft.entry.name)[:MAX_NAME_LENGTH]

@@ -1,0 +1,1 @@
+"""Watching over an installation: health, metrics and notifications."""

@@ -1,0 +1,1 @@
+"""Keeping stored data safe: encryption, its keys and backups."""

@@ -1,0 +1,1 @@
+"""Who may do what: people, data sets, agents, their keys and grants."""

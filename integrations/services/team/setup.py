@@ -1,0 +1,40 @@
+"""The one-time link that creates the first administrator."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from ...models import Installation
+from .. import revision
+from ..refusals import NotFound
+from .keys import digest
+
+
+def is_needed() -> bool:
+    return not User.objects.filter(is_superuser=True).exists()
+
+
+def new_link() -> str:
+    """Earlier links stop working."""
+    token = secrets.token_urlsafe(24)
+    Installation.set(setup_token_hash=digest(token))
+    return f"{settings.PUBLIC_URL}/setup/{token}/"
+
+
+def check(token: str) -> None:
+    if not is_needed() or not Installation.objects.filter(setup_token_hash=digest(token)).exists():
+        raise NotFound("This link has been used, or a later start has printed a newer one.")
+
+
+@contextmanager
+def spending(token: str) -> Iterator[None]:
+    """Create the administrator inside this. Of two people who try at once, one is refused."""
+    with transaction.atomic():
+        revision.lock()
+        check(token)
+        Installation.set(setup_token_hash="")
+        yield

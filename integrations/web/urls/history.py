@@ -1,0 +1,7 @@
+"""Who changed what."""
+
+from django.urls import URLPattern
+
+top: list[URLPattern] = []
+
+inside: list[URLPattern] = []

@@ -1,0 +1,5 @@
+"""Where a data set's notifications go."""
+
+from django.urls import URLPattern
+
+inside: list[URLPattern] = []
