@@ -7,6 +7,7 @@ from platformdirs import user_data_dir
 from integrations.keyfiles import read_or_generate
 
 from . import environment as env
+from .sign_in import *  # noqa: F403
 
 # Lets classes such as QuerySet and ModelSerializer take type arguments.
 django_stubs_ext.monkeypatch()
@@ -21,6 +22,7 @@ SECRET_KEY = env.read("SECRET_KEY", str) or read_or_generate(DATA_DIR / "secret.
 ENCRYPTION_KEYS = env.read("ENCRYPTION_KEYS", env.keys)
 ALLOWED_NETWORKS = env.read("ALLOWED_NETWORKS", env.networks)
 FILE_ROOTS = [Path(root).expanduser().absolute() for root in env.read("FILE_ROOTS", env.items)]
+SECRETS_DIR = env.read("SECRETS_DIR", Path, str(DATA_DIR / "secrets")).expanduser().absolute()
 MANUAL_DIR = ASSETS_DIR / "docs"
 CATALOG_INTEGRATION_PLUGINS = env.read("INTEGRATION_PLUGINS", env.items)
 CATALOG_INTEGRATION_MANAGERS = env.read("INTEGRATION_MANAGERS", env.items)
@@ -48,14 +50,6 @@ CSRF_COOKIE_NAME = "tidegate_csrf"
 CSRF_FAILURE_VIEW = "integrations.web.views.errors.csrf_failure"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
 
-LOGIN_URL = "/login/"
-LOGIN_REDIRECT_URL = "/"
-LOGOUT_REDIRECT_URL = LOGIN_URL
-AUTH_PASSWORD_VALIDATORS = [
-    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
-    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
-]
-
 INSTALLED_APPS = [
     "integrations",
     "django.contrib.auth",
@@ -64,6 +58,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "django_htmx",
     "rest_framework",
     "drf_spectacular",
@@ -80,6 +75,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 TEMPLATES = [

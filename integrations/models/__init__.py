@@ -9,6 +9,7 @@ from .notifications import Channel, Notice
 from .people import Invitation
 from .sealed import Sealed
 from .sync import Feed, Record, Run, Tombstone
+from .tallies import Tally
 
 __all__ = [
     "Agent",
@@ -33,5 +34,6 @@ __all__ = [
     "Run",
     "Sealed",
     "SignIns",
+    "Tally",
     "Tombstone",
 ]
