@@ -1,65 +1,101 @@
 """Celery tasks. Each only looks for work in the database, so a doubled message does no harm."""
 
+import logging
 import threading
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from celery import shared_task
 from celery.signals import worker_ready, worker_shutting_down
+from django.db import connection
 
-from .models import Call
+from .models import Call, Installation
 from .services.calling import audit, calls
 from .services.connecting import oauth
-from .services.operations import broker
+from .services.operations import broker, tallies
 from .services.search import indexer
+from .services.storage import vault
 from .services.sync import deletions, engine, runs, schedules, store
 
-# Fewer than the worker has threads, so that long syncs never hold up the short tasks.
-SYNCS_AT_ONCE = 4
-INDEXERS_AT_ONCE = 2
+logger = logging.getLogger(__name__)
 
-_sync_slots = threading.Semaphore(SYNCS_AT_ONCE)
-_index_slots = threading.Semaphore(INDEXERS_AT_ONCE)
+Work = Callable[[], None]
+
+
+def at_most(threads: int) -> Callable[[Work], Work]:
+    """Drop a message that finds all these threads busy, so that other tasks always find one."""
+    slots = threading.Semaphore(threads)
+
+    def limit(work: Work) -> Work:
+        @wraps(work)
+        def limited() -> None:
+            if slots.acquire(blocking=False):
+                try:
+                    work()
+                finally:
+                    slots.release()
+
+        return limited
+
+    return limit
 
 
 @shared_task(name=runs.SYNC_TASK)
+@at_most(runs.SYNCS_AT_ONCE)
 def sync() -> None:
-    # With no slot free, the run is taken by the next sync that ends.
-    if _sync_slots.acquire(blocking=False):
-        try:
-            engine.work_through_queue()
-        finally:
-            _sync_slots.release()
+    if _has_the_key():
+        engine.work_through_queue()
 
 
 @shared_task(name=indexer.INDEX_TASK)
+@at_most(2)
 def index() -> None:
-    # With no slot free, those at work come to it: they go on until nothing is behind.
-    if _index_slots.acquire(blocking=False):
-        try:
-            indexer.catch_up_all()
-        finally:
-            _index_slots.release()
-
-
-@shared_task(name="integrations.sweep")
-def sweep() -> None:
-    broker.note_worker_is_alive()
-    schedules.queue_due()
-    runs.recover()
-    indexer.wake_if_behind()
-    calls.settle_overdue(Call.objects.all())
-    audit.prune()
-    deletions.purge_old()
+    indexer.catch_up_all()
 
 
 @shared_task(name="integrations.renew")
+@at_most(1)
 def renew() -> None:
-    oauth.renew_idle()
+    if _has_the_key():
+        oauth.renew_idle()
+
+
+@shared_task(name="integrations.sweep")
+@at_most(1)
+def sweep() -> None:
+    for step in (
+        broker.note_worker_is_alive,
+        schedules.queue_due,
+        runs.recover,
+        indexer.wake_if_behind,
+        _settle_calls,
+        tallies.roll_up,
+        audit.prune,
+        deletions.purge_old,
+    ):
+        try:
+            step()
+        except Exception:
+            logger.exception("A step of the sweep failed. The others go on.")
+            connection.close()
+
+
+def _settle_calls() -> None:
+    calls.settle_overdue(Call.objects.all())
+
+
+def _has_the_key() -> bool:
+    """Without it, this worker would spoil work that another can do."""
+    # Only `serve` settles the key: one made here might exist on no other host.
+    if problem := Installation.get().key_fingerprint and vault.key_problem():
+        logger.error("This worker leaves syncs and renewals to others. %s", problem)
+    return not problem
 
 
 @worker_ready.connect
 def _catch_up(**_: Any) -> None:
-    sweep.delay()
+    broker.wake(sweep.name)
 
 
 @worker_shutting_down.connect

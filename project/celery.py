@@ -6,21 +6,31 @@ from django.db import connections
 
 from . import embedded_broker
 
+SECONDS_BETWEEN = {
+    "integrations.sweep": 15,
+    "integrations.renew": 15,
+    "integrations.notify": 15,
+    "integrations.verify": 60,
+    "project.prune_broker": 300,
+}
+# Four syncs, two indexers, one for each task above, and one to drop what finds its slots taken.
+THREADS = 4 + 2 + len(SECONDS_BETWEEN) + 1
+
 # Celery's Django fix-up would put the working folder first on the import path.
 app = Celery("tidegate", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.update(
-    imports=["integrations.tasks"],
+    imports=["integrations.tasks", "integrations.watch_tasks"],
     beat_schedule={
-        "sweep": {"task": "integrations.sweep", "schedule": 15},
-        "renew": {"task": "integrations.renew", "schedule": 600},
-        "prune-broker": {"task": "project.prune_broker", "schedule": 300},
+        # A backlog is dropped, but not so soon that a host's wrong clock would drop them all.
+        task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 120}}
+        for task, seconds in SECONDS_BETWEEN.items()
     },
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     task_acks_late=True,
     task_ignore_result=True,
-    worker_concurrency=8,
+    worker_concurrency=THREADS,
     worker_enable_remote_control=False,
     worker_pool="threads",
     worker_prefetch_multiplier=1,

@@ -36,11 +36,11 @@ class Postgres:
         command = [program("postgres"), "-D", self.folder / "data", "-k", self.folder, "-F"]
         command += ["-h", "127.0.0.1", "-p", self.port]
         log = self.folder / "server.log"
-        with running(command, log, self._answers, cwd=self.folder, **OWNER) as process:
+        with running(command, log, self._answers, cwd=self.folder, **OWNER) as self.process:
             try:
                 yield self
             finally:
-                process.send_signal(signal.SIGINT)  # SIGTERM would wait for clients to leave.
+                self.process.send_signal(signal.SIGINT)  # SIGTERM would wait for the clients.
 
     def _answers(self):
         try:

@@ -1,6 +1,7 @@
 """Starting real servers on loopback, and stopping them by process id."""
 
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -25,9 +26,11 @@ def require(program):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Below those that the system hands out, so that it stays free while a server restarts."""
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", 12_000 + secrets.randbelow(20_000)))
+            return probe.getsockname()[1]
 
 
 def wait_until(condition, seconds=30, what="the condition"):

@@ -12,6 +12,7 @@ from ..operations import broker
 from ..refusals import Conflict
 
 SYNC_TASK = "integrations.sync"
+SYNCS_AT_ONCE = 4  # in each worker
 MAX_ATTEMPTS = 3
 RUNS_KEPT = 200
 RESTORABLE_FOR = timedelta(days=30)
@@ -97,4 +98,6 @@ def recover() -> None:
     )
     abandoned.update(status=Run.Status.QUEUED, lease="")
     if Run.objects.filter(status=Run.Status.QUEUED).exists():
-        broker.wake(SYNC_TASK)
+        # Several, because each fills one slot, and may reach a worker that has none free.
+        for _ in range(SYNCS_AT_ONCE):
+            broker.wake(SYNC_TASK)
