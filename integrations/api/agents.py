@@ -9,23 +9,13 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ..models import Agent, ApiKey
+from ..models import Agent, ApiKey, Role
 from ..services.access import find
-from ..services.team import agents
+from ..services.team import agents, key_changes
 from .base import DataSetView, Input
+from .keys import KeyInput, KeySerializer, KeyTermsInput, NewKeySerializer, RotationInput, issued
 
-
-class KeySerializer(serializers.ModelSerializer[ApiKey]):
-    class Meta:
-        model = ApiKey
-        fields = ["id", "prefix", "created_at"]
-
-
-class NewKeySerializer(KeySerializer):
-    key = serializers.CharField(read_only=True, help_text="Shown only this once.")
-
-    class Meta(KeySerializer.Meta):
-        fields = [*KeySerializer.Meta.fields, "key"]
+_KEY_ID = OpenApiParameter("key_id", int, "path")
 
 
 class AgentSerializer(serializers.ModelSerializer[Agent]):
@@ -54,6 +44,10 @@ class AgentInput(Input):
     )
 
 
+class NewAgentInput(KeyTermsInput, AgentInput):
+    """An agent, and the terms of its first key."""
+
+
 class AgentChangeInput(AgentInput):
     name = serializers.CharField(required=False)
     searches_tools = serializers.BooleanField(
@@ -73,11 +67,12 @@ class Agents(DataSetView):
         """List the agents."""
         return self.page(self.rows())
 
-    @extend_schema(request=AgentInput, responses={201: NewAgentSerializer})
+    @extend_schema(request=NewAgentInput, responses={201: NewAgentSerializer})
     def create(self, request: Request, **_: Any) -> Response:
         """Create an agent and its first key."""
-        given = self.body(AgentInput)
-        agent, key = agents.create(self.access, given["name"], grant_all=bool(given.get("access")))
+        given = self.body(NewAgentInput)
+        grant_all = bool(given.pop("access", None))
+        agent, key = agents.create(self.access, grant_all=grant_all, **given)
         return Response({**AgentSerializer(agent).data, "key": key}, 201)
 
     def retrieve(self, request: Request, **_: Any) -> Response:
@@ -98,16 +93,26 @@ class Agents(DataSetView):
         agents.delete(self.access, self.get_object())
         return Response(status=204)
 
-    @extend_schema(request=None, responses={201: NewKeySerializer})
+    @extend_schema(request=KeyInput, responses={201: NewKeySerializer})
     @action(["POST"], detail=True)
     def keys(self, request: Request, **_: Any) -> Response:
         """Issue a further key."""
-        row, key = agents.issue_key(self.access, self.get_object())
-        return Response({**KeySerializer(row).data, "key": key}, 201)
+        return issued(*key_changes.create(self.caller, self.get_object(), **self.body(KeyInput)))
 
-    @extend_schema(parameters=[OpenApiParameter("key_id", int, "path")])
+    @extend_schema(parameters=[_KEY_ID], request=RotationInput, responses={201: NewKeySerializer})
+    @action(["POST"], detail=True, url_path="keys/(?P<key_id>[^/]+)/rotate")
+    def rotate_key(self, request: Request, **_: Any) -> Response:
+        """Replace a key by one with the same name, limit and length of life."""
+        return issued(*key_changes.rotate(self.caller, self._key(), **self.body(RotationInput)))
+
+    @extend_schema(parameters=[_KEY_ID])
     @action(["DELETE"], detail=True, url_path="keys/(?P<key_id>[^/]+)")
-    def revoke_key(self, request: Request, key_id: str, **_: Any) -> Response:
+    def revoke_key(self, request: Request, **_: Any) -> Response:
         """Revoke a key."""
-        agents.revoke_key(self.access, find(self.get_object().keys.all(), key_id))
+        key_changes.revoke(self.caller, self._key())
         return Response(status=204)
+
+    def _key(self) -> ApiKey:
+        agent: Agent = self.get_object()
+        self.access.require(Role.ADMIN)
+        return find(agent.keys.all(), self.kwargs["key_id"])

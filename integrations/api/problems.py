@@ -3,7 +3,7 @@
 from http import HTTPStatus
 from typing import Any
 
-from ..services.refusals import Refusal
+from ..services.refusals import RateLimited, Refusal
 
 CONTENT_TYPE = "application/problem+json"
 
@@ -19,6 +19,8 @@ def problem(refusal: Refusal) -> dict[str, Any]:
 
 
 def headers(refusal: Refusal) -> dict[str, str]:
+    if isinstance(refusal, RateLimited):
+        return {"Retry-After": str(refusal.retry_after)}
     return {"WWW-Authenticate": "Bearer"} if refusal.status == HTTPStatus.UNAUTHORIZED else {}
 
 

@@ -15,6 +15,8 @@ from . import (
     data_sets,
     findings,
     grants,
+    history,
+    keys,
     problems,
     providers,
     records,
@@ -25,6 +27,7 @@ from . import schema as _schema  # noqa: F401 - importing registers its extensio
 
 top = SimpleRouter()
 top.register("data-sets", data_sets.DataSets)
+top.register("keys", keys.OwnKeys)
 
 inside = SimpleRouter()
 inside.register("members", data_sets.Members)
@@ -35,15 +38,16 @@ inside.register("findings", findings.Findings)
 inside.register("agents", agents.Agents)
 inside.register("agents/(?P<agent_id>[^/]+)/grants", grants.Grants)
 inside.register("calls", calls.Calls)
+inside.register("history", history.History)
 
 data_set_routes: list[Any] = [
     *inside.urls,
     path("connections/<str:id>/tools/", providers.Catalogues.as_view(providers.ACTIONS)),
     path("changes/", records.Changes.as_view({"get": "follow"})),
-    path("resolve/<str:type>/", tools.Resolve.as_view()),
-    path("resolve/<str:type>/<str:tool>/", tools.CallByType.as_view()),
-    path("tools/", tools.Tools.as_view()),
-    path("tools/<str:name>/", tools.CallByName.as_view()),
+    path("resolve/<str:type>/", tools.Resolve.as_view(), name="gate-resolve"),
+    path("resolve/<str:type>/<str:tool>/", tools.CallByType.as_view(), name="gate-call-by-type"),
+    path("tools/", tools.Tools.as_view(), name="gate-tools"),
+    path("tools/<str:name>/", tools.CallByName.as_view(), name="gate-call-by-name"),
 ]
 
 

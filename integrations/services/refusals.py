@@ -48,3 +48,12 @@ class Conflict(Refusal):
 
 class TooLarge(Refusal):
     status = 413
+
+
+class RateLimited(Refusal):
+    status = 429
+    kind = "rate_limited"
+
+    def __init__(self, detail: str, retry_after: int) -> None:
+        super().__init__(detail)
+        self.retry_after = retry_after  # seconds

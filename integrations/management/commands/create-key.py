@@ -4,7 +4,8 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management import CommandError
 
-from ...services.team import keys
+from ...services.access import Caller
+from ...services.team import key_changes
 from ..base import InstallationCommand, unknown
 
 
@@ -13,6 +14,15 @@ class Command(InstallationCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--user", required=True, metavar="NAME")
+        parser.add_argument("--name", default="", help="Says where the key is used.")
+        parser.add_argument(
+            "--expires",
+            metavar="WHEN",
+            help='A date, or a length of time such as "90 days". Default: never.',
+        )
+        parser.add_argument(
+            "--requests-per-minute", type=int, metavar="N", help="Default: no limit."
+        )
 
     def handle(self, *_: Any, user: str, **options: Any) -> None:
         if not User.objects.exists():
@@ -24,4 +34,13 @@ class Command(InstallationCommand):
         owner = active.filter(username=user).first()
         if owner is None:
             raise unknown("active user", user, active.values_list("username", flat=True))
-        self.stdout.write(keys.issue(owner)[1])
+        row, key = key_changes.create(
+            Caller(User(username="the command line", is_superuser=True)),
+            owner,
+            name=options["name"],
+            expires_at=options["expires"],
+            requests_per_minute=options["requests_per_minute"],
+        )
+        self.stdout.write(key)
+        if row.expires_at:
+            self.stderr.write(f"It expires on {row.expires_at:%Y-%m-%d at %H:%M:%S %Z}.", str)

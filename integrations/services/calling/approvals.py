@@ -5,13 +5,14 @@ from typing import NoReturn
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from ...models import ApiKey, Call, Connection, Role
+from ...models import Call, Connection, Role
 from .. import loop
 from ..access import Access
 from ..connecting import live
 from ..plain import storable
 from ..refusals import Conflict, Forbidden, Invalid, NotFound
 from ..storage import vault
+from ..team import keys
 from . import calls, dispatch, gate, toolboxes
 from .toolbox import Offer, Toolbox
 
@@ -19,8 +20,11 @@ from .toolbox import Offer, Toolbox
 def approve(access: Access, call: Call) -> Call:
     """Run the stored arguments, once, if the caller may still make this call."""
     access.require(Role.OPERATOR)
-    if call.key_id is not None and call.key_id == access.caller.key_id:
-        raise Forbidden("A key cannot approve a call that it made. Approve it in the browser.")
+    if keys.have_one_holder(call.key_id, access.caller.key_id):
+        raise Forbidden(
+            "A key cannot approve a call that it made, and nor can a key that comes from it. "
+            "Approve it in the browser."
+        )
     _require_waiting(call)
     if call.writes and access.data_set.writes_stopped:
         raise Conflict(gate.WRITES_STOPPED)
@@ -114,6 +118,9 @@ def _offer_now(access: Access, call: Call) -> Offer:
     )
     if connection.status != Connection.Status.ACTIVE or is_down or not live.of(connection):
         raise Conflict(f"{connection} cannot be used now. The call keeps waiting.")
+    if call.key_id is not None and not keys.lives_on(call.key_id):
+        why = f"{call.caller} may no longer use this tool: the key has expired or was revoked."
+        _end(call, Call.Status.DENIED, why)
     toolbox = _callers_toolbox(access, call)
     resolved = loop.run(toolbox.connection(connection.pk)) if toolbox else None
     offer = resolved.offers.get(call.tool) if resolved else None
@@ -125,8 +132,6 @@ def _offer_now(access: Access, call: Call) -> Offer:
 
 
 def _callers_toolbox(access: Access, call: Call) -> Toolbox | None:
-    if call.key_id is not None and not ApiKey.objects.filter(pk=call.key_id).exists():
-        return None
     try:
         if call.agent_id is not None:
             return loop.run(toolboxes.for_agent(call.agent_id))

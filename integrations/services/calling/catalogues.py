@@ -19,6 +19,7 @@ from ..connecting import live
 from ..connecting.live import Live
 from ..plain import fingerprint
 from ..refusals import Conflict, Invalid
+from ..team import history
 from . import calls, provided
 from .provided import Definitions
 
@@ -114,11 +115,22 @@ def review(access: Access, connection: Connection, writes: dict[str, bool], seen
         if seen and seen != connection.catalogue_digest:
             raise Conflict("The tools changed while you were looking. Review them again.")
         catalogue = of(access, connection)
+        before = _standing(catalogue)
         for name, is_write in writes.items():
             if name not in catalogue.tools:
                 raise Invalid.field(f"writes.{name[:100]}", "The provider lists no such tool.")
             catalogue.reviewed[name], catalogue.classified[name] = catalogue.tools[name], is_write
         _save(catalogue)
+        if changed := history.differences(before, _standing(catalogue)):
+            action = "connection.tools_reviewed"
+            history.record(access.caller, access.data_set, action, connection, tools=changed)
+
+
+def _standing(catalogue: Catalogue) -> dict[str, str]:
+    return {
+        tool.name: "not reviewed" if tool.needs_review else "writes" if tool.writes else "reads"
+        for tool in listed(catalogue)
+    }
 
 
 def refresh(access: Access, connection: Connection) -> Catalogue:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
 
 from django.contrib.auth.models import User
 
@@ -9,46 +10,60 @@ from ...models import Agent
 from .. import access, loop, revision
 from ..access import Access, Caller
 from ..connecting import live
-from ..team import keys
+from ..team import key_use, keys
 from .toolbox import Toolbox
+
+
+Kept = TypeVar("Kept")
+Contents = dict[Hashable, Any]
 
 
 class _Shelf:
     def __init__(self) -> None:
         self._revision: str | None = None
-        self._toolboxes: dict[Hashable, Toolbox] = {}
-        self._waiting: asyncio.Task[dict[Hashable, Toolbox]] | None = None
-        self._reading: asyncio.Task[dict[Hashable, Toolbox]] | None = None
+        self._contents: Contents = {}
+        self._waiting: asyncio.Task[Contents] | None = None
+        self._reading: asyncio.Task[Contents] | None = None
 
-    async def get(self, name: Hashable, enter: Callable[[], Access]) -> Toolbox:
+    async def current(self) -> Contents:
         # Callers share a read, but only one that starts after they came: a revocation
         # committed before a call is always seen by it.
         if self._waiting is None or self._waiting.get_loop() is not asyncio.get_running_loop():
             self._waiting = asyncio.create_task(self._read_after(self._reading))
-        toolboxes = await asyncio.shield(self._waiting)
-        if name not in toolboxes:
-            toolboxes[name] = await loop.in_database(lambda: Toolbox(enter()))
-        return toolboxes[name]
+        return await asyncio.shield(self._waiting)
 
-    async def _read_after(
-        self, earlier: "asyncio.Task[dict[Hashable, Toolbox]] | None"
-    ) -> dict[Hashable, Toolbox]:
+    async def get(self, name: Hashable, enter: Callable[[], Access]) -> Toolbox:
+        return await _kept(await self.current(), name, lambda: Toolbox(enter()))
+
+    async def _read_after(self, earlier: "asyncio.Task[Contents] | None") -> Contents:
         if earlier and not earlier.done() and earlier.get_loop() is asyncio.get_running_loop():
             await asyncio.wait([earlier])
         self._reading, self._waiting = self._waiting, None
         current = await loop.in_database(revision.current)
         if current != self._revision:
-            self._revision, self._toolboxes = current, {}
+            self._revision, self._contents = current, {}
             await loop.in_database(live.retire_outdated)
-        return self._toolboxes
+        return self._contents
 
 
 _shelf = _Shelf()
 
 
+async def _kept(contents: Contents, name: Hashable, make: Callable[[], Kept]) -> Kept:
+    if name not in contents:
+        contents[name] = await loop.in_database(make)
+    return cast(Kept, contents[name])
+
+
 async def for_key(key: str, slug: str) -> Toolbox:
-    return await _shelf.get(
-        (keys.digest(key), slug), lambda: access.enter(keys.authenticate(key), slug)
+    """Call it once for a request, which it counts against the key's rate limit."""
+    contents, digest = await _shelf.current(), keys.digest(key)
+    found = await _kept(contents, digest, lambda: keys.look_up(key))
+    keys.admit(found)  # Time passes without changing the revision.
+    if found.requests_per_minute:
+        await loop.in_database(key_use.count, found)
+    return await _kept(
+        contents, (digest, slug), lambda: Toolbox(access.enter(keys.caller_of(found), slug))
     )
 
 

@@ -21,6 +21,7 @@ from ..calling import catalogues
 from ..refusals import Conflict, Invalid
 from ..storage import vault
 from ..sync import runs
+from ..team import history
 from ..team.keys import digest
 from . import configured, connections, stored, tokens
 from .configured import Configured
@@ -108,7 +109,9 @@ def finish(caller: Caller, path_and_query: str) -> Connection:
         advice = "Check its settings, such as the client ID and secret, and press Connect again."
         raise NotConnected(connection, f"{refusal} {advice}") from None
     loaded.scrubber.learn(secrets_in(loaded.entry.fields, changes))
-    connection = _replace_tokens(connection, loaded, changes)
+    with transaction.atomic():
+        connection = _replace_tokens(connection, loaded, changes)
+        history.record(caller, connection.data_set, "connection.connected", connection)
     catalogues.refresh_and_wait_briefly(connection)
     return connection
 
@@ -120,7 +123,9 @@ def disconnect(access: Access, connection: Connection) -> str:
     with _load(connection).keeper.lease():
         connection.refresh_from_db()
         loaded = _load(connection)
-        _replace_tokens(connection, loaded, {})
+        with transaction.atomic():
+            _replace_tokens(connection, loaded, {})
+            history.record(access.caller, access.data_set, "connection.disconnected", connection)
     if not stored.has_tokens(loaded.entry, loaded.values):
         return f"{connection} had no tokens."
     try:

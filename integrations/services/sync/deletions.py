@@ -8,6 +8,7 @@ from django.utils import timezone
 from ...models import Connection, Record, Role, Run, Tombstone
 from ..access import Access
 from ..refusals import Conflict
+from ..team import history
 from . import changes, runs
 
 PURGED_AT_ONCE = 20_000
@@ -59,6 +60,8 @@ def confirm(access: Access, run: Run) -> None:
         detail = f"{run.detail} {detail}"
     Run.objects.filter(pk=run.pk).update(deleted=F("deleted") + deleted, detail=detail)
     run.refresh_from_db()
+    what = {"records": deleted, "run": run.pk}
+    history.record(access.caller, access.data_set, "records.deleted", run.connection, **what)
 
 
 def restorable(access: Access) -> QuerySet[Record]:
@@ -67,19 +70,24 @@ def restorable(access: Access) -> QuerySet[Record]:
 
 
 def restore(access: Access, record: Record) -> int:
-    return _restore(access, record.connection_id, restorable(access).filter(pk=record.pk))
+    one = restorable(access).filter(pk=record.pk)
+    return _restore(access, record.connection_id, one, record=record.pk)
 
 
 def restore_run(access: Access, run: Run) -> int:
-    return _restore(access, run.connection_id, restorable(access).filter(deleted_by_run=run.pk))
+    lost = restorable(access).filter(deleted_by_run=run.pk)
+    return _restore(access, run.connection_id, lost, run=run.pk)
 
 
 @transaction.atomic
-def _restore(access: Access, connection_id: int, records: QuerySet[Record]) -> int:
+def _restore(access: Access, connection_id: int, records: QuerySet[Record], **which: int) -> int:
     access.require(Role.OPERATOR)
-    runs.lock(connection_id)
+    source = runs.lock(connection_id)
     sequence = changes.advance(access.data_set.pk)
-    return records.update(deleted_at=None, deleted_by_run=None, sequence=sequence)
+    if count := records.update(deleted_at=None, deleted_by_run=None, sequence=sequence):
+        action = "records.restored"
+        history.record(access.caller, access.data_set, action, source, records=count, **which)
+    return count
 
 
 def purge_old() -> None:

@@ -1,12 +1,15 @@
-"""Agents and their keys."""
+"""Agents. `key_changes` makes their keys, and `grants` says what they may use."""
+
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from ...models import Agent, ApiKey, Role
-from ..access import Access
+from ...models import Agent, Role
+from .. import revision
+from ..access import Access, find
 from ..names import clean_name
-from . import keys
+from . import grants, history, key_changes
 
 
 def listed(access: Access) -> QuerySet[Agent]:
@@ -15,13 +18,14 @@ def listed(access: Access) -> QuerySet[Agent]:
 
 
 @transaction.atomic
-def create(access: Access, name: str, *, grant_all: bool) -> tuple[Agent, str]:
+def create(access: Access, name: str, *, grant_all: bool, **key_terms: Any) -> tuple[Agent, str]:
     """The agent and its first key."""
     access.require(Role.ADMIN)
     agent = access.data_set.agents.create(name=clean_name(name))
+    history.record(access.caller, access.data_set, "agent.created", agent)
     if grant_all:
-        agent.grants.create()
-    return agent, keys.issue(agent)[1]
+        grants.put(access, agent)
+    return agent, key_changes.create(access.caller, agent, **key_terms)[1]
 
 
 @transaction.atomic
@@ -34,28 +38,27 @@ def update(
     searches_tools: bool | None = None,
 ) -> None:
     access.require(Role.ADMIN)
-    if name is not None:
-        agent.name = clean_name(name)
-        agent.save(update_fields=["name"])
-    if searches_tools is not None:
-        agent.searches_tools = searches_tools
-        agent.save(update_fields=["searches_tools"])
-    if grant_all:
-        agent.grants.get_or_create(connection=None, integration_type="")
-    elif grant_all is not None:
-        agent.grants.filter(connection=None, integration_type="").delete()
+    revision.lock()
+    before = find(Agent.objects.all(), agent.pk)
+    agent.name = before.name if name is None else clean_name(name)
+    agent.searches_tools = before.searches_tools if searches_tools is None else searches_tools
+    if changed := history.differences(_settings(before), _settings(agent)):
+        agent.save(update_fields=list(changed))
+        history.record(access.caller, access.data_set, "agent.changed", agent, **changed)
+    widest = agent.grants.filter(connection=None, integration_type="").first()
+    if grant_all and not widest:
+        grants.put(access, agent)
+    elif grant_all is False and widest:
+        grants.revoke(access, widest)
 
 
+@transaction.atomic
 def delete(access: Access, agent: Agent) -> None:
     access.require(Role.ADMIN)
+    lost = {"keys": [*map(str, agent.keys.all())], "grants": [*map(str, agent.grants.all())]}
+    history.record(access.caller, access.data_set, "agent.deleted", agent, **lost)
     agent.delete()
 
 
-def issue_key(access: Access, agent: Agent) -> tuple[ApiKey, str]:
-    access.require(Role.ADMIN)
-    return keys.issue(agent)
-
-
-def revoke_key(access: Access, key: ApiKey) -> None:
-    access.require(Role.ADMIN)
-    key.delete()
+def _settings(agent: Agent) -> dict[str, Any]:
+    return {"name": agent.name, "searches_tools": agent.searches_tools}

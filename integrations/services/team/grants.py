@@ -17,7 +17,7 @@ from ..connecting import live
 from ..connecting.configured import Configured
 from ..plain import storable
 from ..refusals import Forbidden, Invalid
-from . import policies
+from . import history, policies
 
 _CANNOT_ASK = (
     "Choose allow or deny. This tool reads from many connections at once, "
@@ -80,7 +80,10 @@ def put(
     with transaction.atomic():
         revision.lock()
         values = {"tools": chosen, "exceptions": _exceptions_kept(grant, chosen)}
-        return agent.grants.update_or_create(defaults=values, **target)[0]
+        before = agent.grants.filter(**target).first()
+        grant = agent.grants.update_or_create(defaults=values, **target)[0]
+        _record(access, before, grant)
+        return grant
 
 
 @transaction.atomic
@@ -91,11 +94,37 @@ def amend(
     access.require(Role.ADMIN)
     revision.lock()
     grant = find(Grant.objects.all(), grant.pk)
+    before = Grant(tools=dict(grant.tools), exceptions=dict(grant.exceptions))
     given = {name: policy for name, policy in tools.items() if policy}
     others = {name: policy for name, policy in grant.tools.items() if name not in tools}
     grant.tools = others | _checked(access, grant, given, exceptions)
     grant.exceptions = _exceptions_kept(grant, grant.tools)
     grant.save()
+    _record(access, before, grant)
+
+
+def _record(access: Access, before: Grant | None, grant: Grant) -> None:
+    changed = _changes(before or Grant(), grant)
+    if changed or not before:
+        action = "grant.changed" if before else "grant.created"
+        history.record(access.caller, access.data_set, action, _subject(grant), **changed)
+
+
+def _changes(before: Grant, after: Grant) -> dict[str, Any]:
+    parts = {
+        "policies": history.differences(before.tools, after.tools),
+        # Compared whole, so that one given again for the same reason is recorded too.
+        "exceptions": {
+            name: {side: e and f"{e['reason']} ({e['by']})" for side, e in change.items()}
+            for name, change in history.differences(before.exceptions, after.exceptions).items()
+        },
+    }
+    return {name: part for name, part in parts.items() if part}
+
+
+def _subject(grant: Grant) -> str:
+    target = f"the type {grant}" if grant.integration_type else grant
+    return f"{grant.agent} on {target}"
 
 
 def _exceptions_kept(grant: Grant, chosen: Mapping[str, str]) -> dict[str, Any]:
@@ -125,8 +154,11 @@ def _checked(
     return chosen
 
 
+@transaction.atomic
 def revoke(access: Access, grant: Grant) -> None:
     access.require(Role.ADMIN)
+    lost = _changes(grant, Grant())
+    history.record(access.caller, access.data_set, "grant.revoked", _subject(grant), **lost)
     grant.delete()
 
 

@@ -2,11 +2,12 @@
 
 from django.urls import URLPattern, path
 
-from ..views import accounts, agents, grants
+from ..views import agents, grants, keys
 
 top: list[URLPattern] = [
-    path("account/keys/", accounts.own_keys, name="own-keys"),
-    path("account/keys/<int:pk>/revoke/", accounts.revoke_own_key, name="revoke-own-key"),
+    path("account/keys/", keys.index, name="own-keys"),
+    path("account/keys/<int:pk>/rotate/", keys.rotate, name="rotate-own-key"),
+    path("account/keys/<int:pk>/revoke/", keys.revoke, name="revoke-own-key"),
 ]
 
 inside: list[URLPattern] = [
@@ -14,6 +15,7 @@ inside: list[URLPattern] = [
     path("agents/<int:pk>/", agents.detail, name="agent"),
     path("agents/<int:pk>/delete/", agents.delete, name="delete-agent"),
     path("agents/<int:pk>/keys/", agents.add_key, name="add-agent-key"),
+    path("agents/<int:pk>/keys/<int:key_pk>/rotate/", agents.rotate_key, name="rotate-agent-key"),
     path("agents/<int:pk>/keys/<int:key_pk>/revoke/", agents.revoke_key, name="revoke-agent-key"),
     path("agents/<int:pk>/grants/", grants.index, name="grants"),
     path("agents/<int:pk>/grants/add/", grants.add, name="add-grant"),

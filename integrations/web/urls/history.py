@@ -1,7 +1,10 @@
 """Who changed what."""
 
-from django.urls import URLPattern
+from django.urls import URLPattern, path
 
-top: list[URLPattern] = []
+from ..views import history
 
-inside: list[URLPattern] = []
+top: list[URLPattern] = [path("history/", history.of_installation, name="installation-history")]
+
+# Under the address of the audit log, whose tab it shares.
+inside: list[URLPattern] = [path("calls/changes/", history.of_data_set, name="history")]

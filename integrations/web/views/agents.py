@@ -2,20 +2,22 @@ from django.http import HttpRequest, HttpResponse
 
 from ...models import Agent, Role
 from ...services.access import Access, find
-from ...services.team import agents
+from ...services.team import agents, key_changes
 from .. import curl, mcp_settings
-from ..forms import AgentForm, NewAgentForm, bound, refusals_on
+from ..forms import AgentForm, bound, refusals_on
 from ..grant_editor import widest_first
+from ..key_forms import AgentWithKeyForm, KeyForm, RotationForm
 from ..pages import data_set_page, done, paged, show
 
 
 @data_set_page("GET", "POST")
 def index(request: HttpRequest, access: Access) -> HttpResponse:
-    form = bound(NewAgentForm, request)
+    form = bound(AgentWithKeyForm, request)
     if form.is_valid():
         with refusals_on(form):
-            name, grant_all = form.cleaned_data["name"], form.cleaned_data["access"] == "all"
-            return _new_key(request, access, *agents.create(access, name, grant_all=grant_all))
+            given = dict(form.cleaned_data)
+            grant_all = given.pop("access") == "all"
+            return _new_key(request, access, *agents.create(access, grant_all=grant_all, **given))
     page = paged(request, agents.listed(access).order_by("-pk"))
     return show(request, "agents/index.html", page=page, form=form)
 
@@ -41,16 +43,33 @@ def detail(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     )
 
 
-@data_set_page("POST")
+@data_set_page("GET", "POST")
 def add_key(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
-    agent = find(agents.listed(access), pk)
-    return _new_key(request, access, agent, agents.issue_key(access, agent)[1])
+    access.require(Role.ADMIN)
+    agent, form = find(agents.listed(access), pk), bound(KeyForm, request)
+    if form.is_valid():
+        with refusals_on(form):
+            key = key_changes.create(access.caller, agent, **form.cleaned_data)[1]
+            return _new_key(request, access, agent, key)
+    return show(request, "agents/add_key.html", agent=agent, form=form)
+
+
+@data_set_page("GET", "POST")
+def rotate_key(request: HttpRequest, access: Access, pk: int, key_pk: int) -> HttpResponse:
+    access.require(Role.ADMIN)
+    agent, form = find(agents.listed(access), pk), bound(RotationForm, request)
+    old = find(agent.keys.all(), key_pk)
+    if form.is_valid():
+        with refusals_on(form):
+            key = key_changes.rotate(access.caller, old, **form.cleaned_data)[1]
+            return _new_key(request, access, agent, key)
+    return show(request, "agents/rotate_key.html", agent=agent, old=old, form=form)
 
 
 @data_set_page("POST")
 def revoke_key(request: HttpRequest, access: Access, pk: int, key_pk: int) -> HttpResponse:
     key = find(find(agents.listed(access), pk).keys.all(), key_pk)
-    agents.revoke_key(access, key)
+    key_changes.revoke(access.caller, key)
     return done(request, f"The key {key} no longer works.", access, "agent", pk)
 
 

@@ -1,0 +1,38 @@
+"""Who changed what, in a data set or in the installation."""
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from ...models import Event
+from ...services.access import Access, Caller
+from ...services.team import history
+from .. import readable_events
+from ..pages import data_set_page, page, paged, show
+
+
+@data_set_page("GET")
+def of_data_set(request: HttpRequest, access: Access) -> HttpResponse:
+    return _show(request, "history/data_set.html", history.of_data_set(access))
+
+
+@page("GET")
+def of_installation(request: HttpRequest, caller: Caller) -> HttpResponse:
+    return _show(request, "history/installation.html", history.of_installation(caller))
+
+
+def _show(request: HttpRequest, template: str, events: QuerySet[Event]) -> HttpResponse:
+    chosen = {name: request.GET.get(name, "") for name in ("kind", "actor", "q")}
+    found = paged(request, history.narrowed(events, **chosen).order_by("-pk"))
+    return show(
+        request,
+        template,
+        page=found,
+        events=[
+            (event, readable_events.words(event.action), readable_events.lines(event.details))
+            for event in found
+        ],
+        kinds=[(kind, readable_events.words(kind)) for kind in history.kinds(events)],
+        actors=history.actors(events),
+        chosen=chosen,
+        is_filtered=any(chosen.values()),
+    )
