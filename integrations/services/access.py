@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model, Q, QuerySet
 
 from ..models import Agent, Connection, DataSet, Grant, Membership, Role
+from ..models.people import Standing
 from ..registry import registry
 from .plain import storable
 from .refusals import Forbidden, NotFound
@@ -29,6 +30,10 @@ class Caller:
     @property
     def is_superuser(self) -> bool:
         return self.user is not None and self.user.is_superuser
+
+    @property
+    def is_guest(self) -> bool:
+        return self.user is not None and Standing.of(self.user) == Standing.GUEST
 
     def require_person(self) -> User:
         if self.user is None:
@@ -78,7 +83,7 @@ def visible_data_sets(caller: Caller) -> QuerySet[DataSet]:
         return DataSet.objects.filter(pk=caller.agent.data_set_id)
     if caller.is_superuser:
         return DataSet.objects.all()
-    return DataSet.objects.filter(pk__in=_memberships(caller).values("data_set"))
+    return DataSet.objects.filter(pk__in=memberships_of(caller.require_person()).values("data_set"))
 
 
 def enter(caller: Caller, slug: str) -> Access:
@@ -89,7 +94,11 @@ def enter(caller: Caller, slug: str) -> Access:
         return Access(caller, data_set, grants=tuple(caller.agent.grants.all()))
     if caller.is_superuser:
         return Access(caller, data_set, Role.ADMIN)
-    roles = _memberships(caller).filter(data_set=data_set).values_list("role", flat=True)
+    roles = (
+        memberships_of(caller.require_person())
+        .filter(data_set=data_set)
+        .values_list("role", flat=True)
+    )
     return Access(caller, data_set, max(map(Role, roles), key=lambda role: role.rank))
 
 
@@ -103,6 +112,5 @@ def find(rows: QuerySet[Row], pk: Any) -> Row:
     return found
 
 
-def _memberships(caller: Caller) -> QuerySet[Membership]:
-    user = caller.require_person()
+def memberships_of(user: User) -> QuerySet[Membership]:
     return Membership.objects.filter(Q(user=user) | Q(group__in=user.groups.all()))

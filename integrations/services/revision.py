@@ -3,7 +3,7 @@
 import uuid
 from typing import Any
 
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.db import connection
 from django.db.models.signals import m2m_changed, post_delete, post_save
 
@@ -11,7 +11,7 @@ from ..models import Agent, ApiKey, Connection, DataSet, Grant, Installation, Me
 
 
 def watch_models() -> None:
-    for model in (Agent, ApiKey, Connection, DataSet, Grant, Membership, User):
+    for model in (Agent, ApiKey, Connection, DataSet, Grant, Group, Membership, User):
         post_save.connect(_on_change, model)
         post_delete.connect(_on_change, model)
     m2m_changed.connect(_on_change, User.groups.through)

@@ -44,7 +44,7 @@ def test_polling_after_the_session_ends_leads_back_to_the_whole_page(client):
 def test_only_superusers_add_people(root, member, client):
     assert member("admin").post("/people/", PERSON).status_code == 403
     root.post("/people/", PERSON)
-    assert client.login(username="newcomer", password=PASSWORD)
+    assert client.post("/login/", {"username": "newcomer", "password": PASSWORD}).url == "/"
     assert not User.objects.get(username="newcomer").is_superuser
     assert "already exists" in root.post("/people/", PERSON).text
 
@@ -81,13 +81,17 @@ def test_a_data_set_is_created_renamed_and_deleted(member):
 
 def test_members_and_groups_get_roles(root):
     Group.objects.create(name="editors")
-    group = {"kind": "group", "name": "editors"}
-    root.post("members/", group | {"role": "viewer"})
-    root.post("members/", group | {"role": "operator"})
-    assert "valid choice" in root.post("members/", group | {"role": "owner"}).text
+    root.post("members/", {"name": "Editors", "role": "viewer"})
+    User.objects.create_user("editors")
+    Group.objects.create(name="readers")
+    assert root.get("members/").context["suggestions"] == ["editors", "readers (group)"]
+
+    root.post("members/", {"name": "editors", "role": "admin"})
+    root.post("members/", {"name": "editors (group)", "role": "operator"})
+    assert "valid choice" in root.post("members/", {"name": "editors", "role": "owner"}).text
     assert Membership.objects.get(group__name="editors").role == "operator"
-    unknown = {"kind": "user", "name": "nobody", "role": "viewer"}
-    assert "no user of that name" in root.post("members/", unknown).text
+    assert Membership.objects.get(user__username="editors").role == "admin"
+    assert "no person or group" in root.post("members/", {"name": "nobody", "role": "viewer"}).text
 
 
 def test_the_last_admin_cannot_leave_but_another_can(member):
@@ -96,7 +100,7 @@ def test_the_last_admin_cannot_leave_but_another_can(member):
     first = Membership.objects.filter(user__username="root")
     first.update(role="viewer")
     assert "needs an admin" in admin.post(leave, follow=True).text
-    step_down = {"kind": "user", "name": "admin", "role": "viewer"}
+    step_down = {"name": "admin", "role": "viewer"}
     assert "needs an admin" in admin.post("members/", step_down, follow=True).text
 
     first.update(role="admin")

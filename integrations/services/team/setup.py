@@ -1,16 +1,17 @@
 """The one-time link that creates the first administrator."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 
 from ...models import Installation
+from ...models.people import Standing
 from .. import revision
+from ..access import Caller
 from ..refusals import NotFound
+from . import people
 from .keys import digest
 
 
@@ -30,11 +31,10 @@ def check(token: str) -> None:
         raise NotFound("This link has been used, or a later start has printed a newer one.")
 
 
-@contextmanager
-def spending(token: str) -> Iterator[None]:
-    """Create the administrator inside this. Of two people who try at once, one is refused."""
-    with transaction.atomic():
-        revision.lock()
-        check(token)
-        Installation.set(setup_token_hash="")
-        yield
+@transaction.atomic
+def create_administrator(token: str, user: User) -> None:
+    """Of two people who try at once, one is refused."""
+    revision.lock()
+    check(token)
+    Installation.set(setup_token_hash="")
+    people.enrol(Caller(user=user), user, Standing.SUPERUSER)

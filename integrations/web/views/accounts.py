@@ -1,24 +1,59 @@
-"""Signing in, the first administrator, other people, and a person's own keys and password."""
+"""Signing in, the first administrator, and passwords."""
+
+from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
-from django.contrib.auth.views import LoginView
+from django.contrib.auth.forms import AuthenticationForm
+from django.contrib.auth.models import User
+from django.contrib.auth.views import LoginView, PasswordResetConfirmView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.cache import never_cache
 
-from ...services.access import Caller, find
-from ...services.refusals import Refusal
-from ...services.team import keys, people, setup
-from .. import curl
-from ..forms import NewPersonForm, PasswordForm, PersonForm, SignInForm, bound
-from ..pages import page, paged, refused, show
+from ...services.access import Caller
+from ...services.refusals import NotFound, Refusal
+from ...services.team import passwords, setup
+from ..forms import bound, refusals_on
+from ..pages import page, refused, show
+from ..people_forms import PasswordForm, PersonForm, ResetForm, SignInForm
+from ..throttle import remember_browser
 
-sign_in = LoginView.as_view(
-    template_name="accounts/sign_in.html",
-    authentication_form=SignInForm,
-    extra_context={"needs_setup": setup.is_needed},
-)
+
+class SignIn(LoginView):
+    template_name = "accounts/sign_in.html"
+    authentication_form = SignInForm
+    extra_context = {"needs_setup": setup.is_needed}
+
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        return remember_browser(super().form_valid(form), form.get_user())
+
+
+class ResetPassword(PasswordResetConfirmView):
+    template_name = "accounts/reset.html"
+    form_class = ResetForm
+    token_generator = passwords.tokens
+
+    def form_valid(self, form: ResetForm) -> HttpResponse:
+        user = form.save(commit=False)
+        try:
+            passwords.reset(user)
+        except Refusal as refusal:
+            return refused(self.request, refusal)
+        response = signed_in(self.request, user, redirect("data-sets"))
+        messages.success(self.request, "Your password is changed.")
+        return response
+
+    def render_to_response(self, context: dict[str, Any], **options: Any) -> HttpResponse:
+        if not self.validlink:
+            return refused(self.request, NotFound(passwords.LINK_IS_DEAD))
+        return super().render_to_response(context, **options)
+
+
+def signed_in(request: HttpRequest, user: User, response: HttpResponse) -> HttpResponse:
+    """For someone who came by a one-time link."""
+    login(request, user, "django.contrib.auth.backends.ModelBackend")
+    return remember_browser(response, user)
 
 
 @never_cache
@@ -26,54 +61,23 @@ def first_administrator(request: HttpRequest, token: str) -> HttpResponse:
     form = bound(PersonForm, request)
     try:
         setup.check(token)
-        if not form.is_valid():
-            return show(request, "accounts/setup.html", form=form)
-        form.instance.is_superuser = True
-        with setup.spending(token):
-            user = form.save()
+        if form.is_valid():
+            with refusals_on(form):
+                setup.create_administrator(token, user := form.save(commit=False))
+                return signed_in(request, user, redirect("data-sets"))
     except Refusal as refusal:
         return refused(request, refusal)
-    login(request, user)
-    return redirect("data-sets")
-
-
-@page("GET", "POST")
-def everyone(request: HttpRequest, caller: Caller) -> HttpResponse:
-    users = people.listed(caller).order_by("username")
-    form = bound(NewPersonForm, request)
-    if form.is_valid():
-        messages.success(request, f"{form.save()} can now sign in.")
-        return redirect("people")
-    return show(request, "accounts/people.html", page=paged(request, users), form=form)
-
-
-@page("GET", "POST")
-def own_keys(request: HttpRequest, caller: Caller) -> HttpResponse:
-    user = caller.require_person()
-    # Shown in this reply only: a redirect would have to park the key in the session.
-    key = keys.issue(user)[1] if request.method == "POST" else ""
-    return show(
-        request,
-        "accounts/keys.html",
-        page=paged(request, user.api_keys.order_by("-pk")),
-        key=key,
-        curl=curl.line(key, "data-sets/"),
-    )
-
-
-@page("POST")
-def revoke_own_key(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
-    key = find(caller.require_person().api_keys.all(), pk)
-    key.delete()
-    messages.success(request, f"The key {key} no longer works.")
-    return redirect("own-keys")
+    return show(request, "accounts/setup.html", form=form)
 
 
 @page("GET", "POST")
 def password(request: HttpRequest, caller: Caller) -> HttpResponse:
-    form = bound(PasswordForm, request, user=caller.require_person())
+    user = caller.require_person()
+    form = bound(PasswordForm, request, asking=request, user=user)
     if form.is_valid():
-        update_session_auth_hash(request, form.save())
+        form.save(commit=False)
+        passwords.change(user)
+        update_session_auth_hash(request, user)
         messages.success(request, "Your password is changed.")
-        return redirect("data-sets")
+        return remember_browser(redirect("data-sets"), user)
     return show(request, "accounts/password.html", form=form)

@@ -4,28 +4,38 @@ from django.shortcuts import redirect
 
 from ...models import Role
 from ...services.access import Access, find, visible_data_sets
-from ...services.refusals import Conflict, Invalid
+from ...services.refusals import Conflict
 from ...services.team import data_sets
-from ..forms import MemberForm, bound
-from ..pages import data_set_page, done, paged, show
+from ..forms import bound
+from ..name_search import by_name
+from ..pages import data_set_page, done, show
+from ..people_forms import GROUP_SUFFIX, MemberForm
 
 
 @data_set_page("GET", "POST")
 def index(request: HttpRequest, access: Access) -> HttpResponse:
     """Posting adds a member, or changes the role of one."""
+    if request.method == "POST":
+        access.require(Role.ADMIN)
     form = bound(MemberForm, request)
-    if form.is_valid():
-        kind, name, role = (form.cleaned_data[key] for key in ("kind", "name", "role"))
+    if form.is_valid() and (who := form.who()):
+        role = form.cleaned_data["role"]
         try:
-            member = data_sets.set_role(access, role, **{kind: name})
+            member = data_sets.set_role(access, role, **who)
             return done(request, f"{member} now has the {role} role.", access, "members")
-        except Invalid as refusal:
-            form.add_error("name", " ".join(refusal.errors.get(kind, [refusal.detail])))
         except Conflict as refusal:
             messages.error(request, refusal.detail)
             return redirect("members", access.data_set.slug)
-    listing = paged(request, data_sets.members(access).order_by("pk"))
-    return show(request, "data_sets/members.html", page=listing, form=form, roles=Role.choices)
+    users, groups = data_sets.candidates(access)
+    return show(
+        request,
+        "data_sets/members.html",
+        form=form,
+        roles=Role.choices,
+        group_suffix=GROUP_SUFFIX,
+        suggestions=[*users, *(name + GROUP_SUFFIX for name in groups)],
+        **by_name(request, data_sets.members(access).select_related("user__guest")),
+    )
 
 
 @data_set_page("POST")

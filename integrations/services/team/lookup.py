@@ -1,0 +1,32 @@
+"""Finding a person or a group by a name as it was typed."""
+
+from unicodedata import normalize
+
+from django.db.models import QuerySet
+
+from ..access import Row
+from ..refusals import Invalid
+
+
+def folded(name: str) -> str:
+    return " ".join(normalize("NFKC", name).casefold().split())
+
+
+def alike(rows: QuerySet[Row], field: str, name: str) -> dict[str, int]:
+    """The names that differ from this one at most in case, with their ids."""
+    # Compared here, because SQLite knows the case of ASCII letters only.
+    wanted = folded(name)
+    return {each: pk for each, pk in rows.values_list(field, "pk") if folded(each) == wanted}
+
+
+def named(rows: QuerySet[Row], field: str, name: str) -> Row | None:
+    found = alike(rows, field, name)
+    pk = next(iter(found.values())) if len(found) == 1 else found.get(name.strip())
+    return rows.filter(pk=pk).first()
+
+
+def require_named(rows: QuerySet[Row], field: str, name: str) -> Row:
+    if found := named(rows, field, name):
+        return found
+    kind = str(rows.model._meta.model_name)
+    raise Invalid.field(kind, f"There is no {kind} of that name.")
