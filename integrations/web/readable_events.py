@@ -21,7 +21,7 @@ def lines(details: dict[str, Any]) -> list[Line]:
 
 def _lines(path: tuple[str, ...], value: Any) -> Iterator[Line]:
     # Names below the first are data, such as those of tools, so they stay as they are.
-    label = " › ".join([words(path[0]), *path[1:]]) if path else "Change"
+    label = " / ".join([words(path[0]), *path[1:]]) if path else "Change"
     if not (isinstance(value, dict) and value):
         yield Line(label, _text(value))
     elif value.keys() == {"before", "after"}:

@@ -13,7 +13,6 @@ from ..connecting import live
 from ..team import key_use, keys
 from .toolbox import Toolbox
 
-
 Kept = TypeVar("Kept")
 Contents = dict[Hashable, Any]
 

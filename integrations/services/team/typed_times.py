@@ -54,7 +54,7 @@ def _day(text: str, today: date) -> date:
         # Wherever dates are written with dots, the day comes before the month.
         if not (pattern == "%m %d %Y" and "." in text):
             with suppress(ValueError):
-                readings.add(datetime.strptime(words, pattern).date())
+                readings.add(datetime.strptime(words, pattern).replace(tzinfo=UTC).date())
     if len(readings) > 1:
         raise ValueError(f"That could mean two days. Write {min(readings)} or {max(readings)}.")
     if not readings:
