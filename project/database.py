@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
-from django.core.management import call_command
 from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
+
+from integrations.services.storage import formats
 
 from .locks import file_lock
 
@@ -16,7 +17,7 @@ _ADVISORY_LOCK = int.from_bytes(b"tidegate")
 def migrate() -> None:
     with _exclusively():
         if _is_behind():
-            call_command("migrate", interactive=False, verbosity=0)
+            formats.migrate()
 
 
 def problem() -> str | None:

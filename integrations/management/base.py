@@ -1,6 +1,7 @@
 """What the commands that work on an existing installation have in common."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
@@ -16,14 +17,23 @@ from ..services.refusals import Refusal
 Named = TypeVar("Named", DataSet, Connection)
 
 
-class InstallationCommand(BaseCommand):
+class ServiceCommand(BaseCommand):
     def execute(self, *arguments: Any, **options: Any) -> Any:
-        if problem := database.problem():
-            raise CommandError(problem)
         try:
             return super().execute(*arguments, **options)
         except Refusal as refusal:
             raise CommandError(refusal.detail) from None
+
+
+class InstallationCommand(ServiceCommand):
+    def execute(self, *arguments: Any, **options: Any) -> Any:
+        if problem := database.problem():
+            raise CommandError(problem)
+        return super().execute(*arguments, **options)
+
+
+def file_named(text: str) -> Path:
+    return Path(text).expanduser().absolute()
 
 
 def enter(data_set: DataSet) -> Access:

@@ -9,6 +9,8 @@ class Installation(models.Model):
     # Changes whenever something that the gate keeps in memory does.
     revision = models.CharField(max_length=32, default="")
     key_fingerprint = models.CharField(max_length=16, default="")
+    # Changes with each restore, after which a position in a change feed means something else.
+    epoch = models.CharField(max_length=8, default="")
     setup_token_hash = models.CharField(max_length=64, default="")
     worker_seen_at = models.DateTimeField(null=True)
 
