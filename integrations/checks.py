@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.core import checks
 
 from . import vendors
@@ -16,6 +17,15 @@ def check_registry(**_: Any) -> list[checks.CheckMessage]:
             for name, why in found.unavailable.items()
         ),
     ]
+
+
+@checks.register(checks.Tags.security, deploy=True)
+def check_public_url(**_: Any) -> list[checks.CheckMessage]:
+    """Django's own warnings name settings, all of which follow from this variable."""
+    if settings.PUBLIC_URL.startswith("https://"):
+        return []
+    hint = "Serve Tidegate behind TLS. That also mends the warnings on cookies, SSL and HSTS."
+    return [checks.Warning("TIDEGATE_PUBLIC_URL is not https.", hint, id="integrations.W002")]
 
 
 @checks.register()

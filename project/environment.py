@@ -12,6 +12,14 @@ from django.core.exceptions import ImproperlyConfigured
 
 Value = TypeVar("Value")
 MIN_KEY_LENGTH = 32
+# Without these, a thread would wait for a PostgreSQL host that vanished for up to two hours.
+_NOTICING_SILENCE = {
+    "connect_timeout": 10,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
 
 
 def read(name: str, parse: Callable[[str], Value], default: str = "") -> Value:
@@ -48,6 +56,12 @@ def origin(text: str) -> str:
     return f"{parts.scheme}://{parts.netloc.lower()}"
 
 
+def log_format(text: str) -> str:
+    if text.lower() not in ("text", "json"):
+        raise ValueError("give text or json.")
+    return text.lower()
+
+
 def broker(text: str) -> str:
     # Celery takes anything that it does not recognise for the address of an AMQP server.
     if urlsplit(text).scheme not in ("redis", "rediss", "sqla+sqlite"):
@@ -66,6 +80,8 @@ def database(text: str) -> dict[str, Any]:
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
         }
-    elif not config["ENGINE"].endswith("postgresql"):
+    elif config["ENGINE"].endswith("postgresql"):
+        config["OPTIONS"] = _NOTICING_SILENCE | config.get("OPTIONS", {})
+    else:
         raise ValueError("it must start with postgres:// or sqlite://.")
     return config

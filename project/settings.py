@@ -43,7 +43,15 @@ USE_I18N = False
 _PUBLIC = urlsplit(PUBLIC_URL)
 ALLOWED_HOSTS = [_PUBLIC.netloc.removesuffix(f":{_PUBLIC.port}"), "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _PUBLIC.scheme == "https"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _PUBLIC.scheme == "https"
+SECURE_SSL_HOST = _PUBLIC.netloc
+# HSTS binds a name on all its ports. With an odd port, or as localhost, others share that name.
+_SHARES_ITS_NAME = _PUBLIC.port not in (None, 443) or _PUBLIC.hostname == "localhost"
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if SECURE_SSL_REDIRECT and not _SHARES_ITS_NAME else 0
+# These ask for HSTS on subdomains, in browsers' own lists and on a shared name: not ours to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+if SECURE_SSL_REDIRECT and _SHARES_ITS_NAME:
+    SILENCED_SYSTEM_CHECKS.append("security.W004")
 # Cookies ignore the port, so the usual names would clash with other local Django sites.
 SESSION_COOKIE_NAME = "tidegate_session"
 CSRF_COOKIE_NAME = "tidegate_csrf"
@@ -66,6 +74,8 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "integrations.web.middleware.public_scheme",
+    "integrations.web.middleware.content_policy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -124,15 +134,28 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "scrubbed": {
+        "text": {
             "class": "integrations.logs.ScrubbingFormatter",
-            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+            "format": "%(asctime)s %(levelname)s %(name)s%(about)s: %(message)s",
+        },
+        "json": {"class": "integrations.logs.JsonFormatter"},
+    },
+    "filters": {
+        "route": {
+            "()": "django.utils.log.CallbackFilter",
+            "callback": "ext://integrations.logs.name_the_route",
         }
     },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "scrubbed"}},
+    "handlers": {
+        "console": {
+            "class": "logging.StreamHandler",
+            "formatter": env.read("LOG_FORMAT", env.log_format, "text"),
+        }
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "django.request": {"filters": ["route"]},
         "integrations": {"level": "INFO"},
         # It quotes cut-off pieces of bad replies, which cannot be scrubbed. Calls report them.
         "mcp.client": {"level": "CRITICAL"},

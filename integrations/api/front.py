@@ -2,15 +2,19 @@
 
 import gc
 import logging
+import random
 import re
 from collections.abc import Awaitable, Callable, Mapping, MutableMapping
+from dataclasses import asdict
 from typing import Any
 
 from pydantic_core import to_json
 
+from .. import logs
 from ..services import bodies, loop
 from ..services.calling import audit
 from ..services.connecting import live
+from ..services.operations import health
 from ..services.refusals import Invalid, Refusal
 from . import calling, problems
 
@@ -34,6 +38,10 @@ _PATTERNS = [
     (method, re.compile(f"/api/v1/data-sets/{{}}/{route}/?".replace("{}", "([^/]+)")), handler)
     for method, route, handler in _ROUTES
 ]
+# Here, so that it answers under any host name, and while every thread of Django's is stuck.
+_HEALTH_PATHS = ("/healthz", "/healthz/")
+_WELL_FORMED_ID = re.compile(r"[A-Za-z0-9_.:+/=-]{1,128}")
+_random = random.Random()  # Its own, so that no plug-in's seed makes ids repeat.
 
 
 class Front:
@@ -46,16 +54,40 @@ class Front:
         if scope["type"] == "lifespan":
             await _lifespan(receive, send)
         elif scope["type"] == "http":
-            try:
-                await self._route(scope, receive, send)
-            except Refusal as refusal:
-                await _refuse(send, refusal)
+            await self._answer(scope, receive, send)
 
-    async def _route(self, scope: Message, receive: Receive, send: Send) -> None:
+    async def _answer(self, scope: Message, receive: Receive, send: Send) -> None:
         headers = {
             name.decode("latin1"): value.decode("latin1") for name, value in scope["headers"]
         }
+        request_id, has_started = _request_id(headers), False
+        logs.request_id.set(request_id)  # Each request is a task, with a context of its own.
+
+        def send_with_id(message: Message) -> Awaitable[None]:
+            nonlocal has_started
+            if not has_started:
+                has_started = True
+                own = (b"x-request-id", request_id.encode())
+                message["headers"] = [*message.get("headers", ()), own]
+            return send(message)
+
+        try:
+            await self._route(headers, scope, receive, send_with_id)
+        except Refusal as refusal:
+            await _refuse(send_with_id, refusal)
+        except Exception:
+            if has_started:
+                raise  # The server logs it and cuts the connection, so half a reply is noticed.
+            logger.exception("A request could not be handled")
+            await _refuse(send_with_id, problems.Unexpected())
+
+    async def _route(
+        self, headers: Mapping[str, str], scope: Message, receive: Receive, send: Send
+    ) -> None:
         body = await _read_body(headers, receive)
+        if scope["path"] in _HEALTH_PATHS:
+            await _report_health(send)
+            return
         for prefix, mounted in self._mounts.items():
             if scope["path"].startswith(prefix):
                 await mounted(headers, body, scope, _replay(body, receive), send)
@@ -63,22 +95,20 @@ class Front:
         for method, pattern, handler in _PATTERNS:
             if method == scope["method"] and (match := pattern.fullmatch(scope["path"])):
                 request = calling.Incoming(headers, scope["query_string"].decode("latin1"), body)
-                if reply := await _handle(handler, request, match.groups()):
+                if reply := await handler(request, *match.groups()):
                     await _reply(send, *reply)
                     return
         await self._django(_with_length(scope, len(body)), _replay(body, receive), send)
 
 
-async def _handle(
-    handler: calling.Handler, request: calling.Incoming, parts: tuple[str, ...]
-) -> calling.Reply | None:
-    try:
-        return await handler(request, *parts)
-    except Refusal:
-        raise
-    except Exception:
-        logger.exception("A call could not be handled")
-        raise problems.Unexpected from None
+def _request_id(headers: Mapping[str, str]) -> str:
+    given = headers.get("x-request-id")
+    return given if given and _WELL_FORMED_ID.fullmatch(given) else _random.randbytes(12).hex()
+
+
+async def _report_health(send: Send) -> None:
+    found = await health.check()
+    await _reply(send, 200 if found.can_serve else 503, {"status": found.status, **asdict(found)})
 
 
 async def _lifespan(receive: Receive, send: Send) -> None:

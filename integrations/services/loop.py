@@ -8,6 +8,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 from django.db import Error, connection
@@ -53,7 +54,7 @@ def in_background(work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
 async def in_database(work: Callable[..., Result], *arguments: Any) -> Result:
     """From the loop: wait for work that uses the database."""
     return await asyncio.get_running_loop().run_in_executor(
-        _database_threads, _reconnecting, work, *arguments
+        _database_threads, copy_context().run, _reconnecting, work, *arguments
     )
 
 

@@ -11,15 +11,13 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
-# The pages must work without inline scripts, inline styles or eval.
-POLICY = "default-src 'self'"
 
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
 def page(tidegate):
-    """Closed before `tidegate` stops.
+    """Closed before `tidegate` stops. Whatever the content policy refuses fails the test.
 
     Not shared between tests: Playwright runs an event loop, under which Django refuses the ORM.
     """
@@ -29,7 +27,6 @@ def page(tidegate):
         context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
         context.set_default_timeout(60_000)
         page, complaints = context.new_page(), []
-        page.route(lambda url: "/static/" not in url, _add_policy)
         page.on("console", lambda message: complaints.extend(_complaint(message)))
         page.on("pageerror", lambda error: complaints.append(error.message))
         yield page
@@ -41,12 +38,3 @@ def page(tidegate):
 def _complaint(message):
     is_problem = message.type in ("warning", "error")
     return [f"{message.text} at {message.location['url']}"] if is_problem else []
-
-
-def _add_policy(route):
-    if route.request.method != "GET" or not route.request.is_navigation_request():
-        return route.fallback()
-    reply = route.fetch(max_redirects=0)
-    return route.fulfill(
-        response=reply, headers=reply.headers | {"Content-Security-Policy": POLICY}
-    )

@@ -2,22 +2,11 @@ import pytest
 from django.db import OperationalError, connection
 from django.test import Client
 
-from integrations.services.operations import broker
-
 pytestmark = pytest.mark.django_db
 
 
 def database_down(*arguments):
     raise OperationalError("the database is down")
-
-
-def test_health_reports_the_worker_and_fails_only_with_the_database(client):
-    reply = client.get("/healthz")
-    assert (reply.status_code, reply.json()["worker"]) == (200, False)
-    broker.note_worker_is_alive()
-    assert client.get("/healthz").json()["worker"] is True
-    with connection.execute_wrapper(database_down):
-        assert client.get("/healthz").status_code == 503
 
 
 def test_the_page_for_a_fault_needs_no_database(root):

@@ -13,12 +13,15 @@ from django.db import Error, connection, connections, transaction
 from django.utils import timezone
 
 from ...models import Call, DataSet
+from ...models.tallies import Uncounted
+from ..operations import tallies
 
 logger = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 0.5
 
 _pending: list[Call] = []
+_batch: list[Call] = []
 _flushing = threading.Lock()
 
 
@@ -40,21 +43,30 @@ def record_soon(call: Call) -> None:
 
 def prune() -> None:
     """Apply each data set's retention, a bounded number of rows at a time."""
+    uncounted = Uncounted.objects.exclude(call_id=None).values("call_id")
     for data_set in DataSet.objects.all():
         cutoff = timezone.now() - timedelta(days=data_set.audit_days)
         old = data_set.calls.filter(pk__lt=first_id_at(cutoff)).exclude(status=Call.Status.PENDING)
-        Call.objects.filter(pk__in=old.values("pk")[:20_000]).delete()
+        Call.objects.filter(pk__in=old.exclude(pk__in=uncounted).values("pk")[:20_000]).delete()
 
 
 @atexit.register
 def flush() -> None:
     with _flushing:
-        if batch := _pending[:]:
-            # A data set may have been deleted since.
-            wanted = {call.data_set_id for call in batch}
-            existing = set(DataSet.objects.filter(pk__in=wanted).values_list("pk", flat=True))
-            _insert([call for call in batch if call.data_set_id in existing])
-            del _pending[: len(batch)]
+        # One that failed goes again unchanged, so that either all of it is new or none is.
+        _write_batch()
+        _batch.extend(_pending[:])
+        del _pending[: len(_batch)]
+        _write_batch()
+
+
+def _write_batch() -> None:
+    if _batch:
+        # A data set may have been deleted since.
+        wanted = {call.data_set_id for call in _batch}
+        existing = set(DataSet.objects.filter(pk__in=wanted).values_list("pk", flat=True))
+        _insert([call for call in _batch if call.data_set_id in existing])
+        _batch.clear()
 
 
 @transaction.atomic
@@ -76,6 +88,8 @@ def _insert(calls: list[Call]) -> None:
             f"VALUES ({', '.join(['%s'] * len(fields))}) ON CONFLICT DO NOTHING",
             rows,
         )
+        if cursor.rowcount > 0:
+            tallies.add_calls(calls)
 
 
 @cache

@@ -1,7 +1,9 @@
 """Waking a worker. Messages carry nothing: the work itself is in the database."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any
 
 from celery import current_app
 from django.db import transaction
@@ -24,10 +26,29 @@ def wake(task: str) -> None:
     transaction.on_commit(send)
 
 
+def answers() -> bool:
+    """For one thread at a time. It raises if the broker is down, and waits if it hangs."""
+    try:
+        _channel().queue_declare(current_app.conf.task_default_queue)
+    except Exception:
+        _channel.cache_clear()
+        raise
+    return True
+
+
+@cache
+def _channel() -> Any:
+    return current_app.connection_for_write().default_channel
+
+
 def note_worker_is_alive() -> None:
     Installation.set(worker_seen_at=timezone.now())
 
 
+def worker_seen_at() -> datetime | None:
+    return Installation.objects.values_list("worker_seen_at", flat=True).first()
+
+
 def worker_is_alive() -> bool:
-    seen_at = Installation.get().worker_seen_at
+    seen_at = worker_seen_at()
     return seen_at is not None and timezone.now() - seen_at < SILENCE_ALLOWED

@@ -1,10 +1,10 @@
-"""What monitors ask for."""
+"""What monitors ask for. `/healthz` is answered ahead of Django, in api/front.py."""
 
 from django.urls import URLPattern, path
 
-from ..views import health
+from ..views.metrics import Metrics
 
 top: list[URLPattern] = [
-    path("healthz", health.healthz, name="healthz"),
-    path("healthz/", health.healthz),
+    path("metrics", Metrics.as_view(), name="metrics"),
+    path("metrics/", Metrics.as_view()),
 ]

@@ -5,6 +5,8 @@ from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFie
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
+from ... import logs
+
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, DisallowedHost):
@@ -41,9 +43,10 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    return _error(500, "Something went wrong", "The fault is Tidegate's. Its log has the details.")
+    detail = "The fault is Tidegate's. Its log has the details."
+    return _error(500, "Something went wrong", detail, request_id=logs.request_id.get())
 
 
-def _error(status: int, heading: str, detail: str) -> HttpResponse:
-    context = {"status": status, "heading": heading, "detail": detail}
+def _error(status: int, heading: str, detail: str, **more: str) -> HttpResponse:
+    context = {"status": status, "heading": heading, "detail": detail, **more}
     return HttpResponse(render_to_string("errors/plain.html", context), status=status)
