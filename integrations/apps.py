@@ -10,5 +10,7 @@ class IntegrationsConfig(AppConfig):
         from .sdk import file_roots
         from .services import revision
 
-        file_roots.configure(settings.FILE_ROOTS, settings.MANUAL_DIR, settings.DATA_DIR)
+        file_roots.configure(
+            settings.FILE_ROOTS, settings.MANUAL_DIR, settings.DATA_DIR, settings.SECRETS_DIR
+        )
         revision.watch_models()

@@ -45,6 +45,10 @@ class ConnectionSerializer(serializers.Serializer[Any]):
     problem = serializers.CharField(help_text="Why it cannot be used, if so.")
     config = serializers.DictField(help_text="The settings, without secrets.")
     saved_secrets = serializers.ListField(child=serializers.CharField())
+    references = serializers.DictField(
+        child=serializers.CharField(), help_text="The secrets that are read from elsewhere."
+    )
+    max_calls = serializers.IntegerField(source="connection.max_calls")
     ca_certificate = serializers.CharField(source="connection.ca_certificate")
     schedule = serializers.CharField(source="connection.schedule")
     time_zone = serializers.CharField(source="connection.time_zone")
@@ -57,6 +61,12 @@ class ConnectionSerializer(serializers.Serializer[Any]):
 class SettingsInput(Input):
     config = serializers.DictField(
         required=False, help_text="Absent keeps a value, null clears it, blank keeps a secret."
+    )
+    references = serializers.DictField(
+        child=serializers.CharField(allow_null=True, allow_blank=True),
+        required=False,
+        help_text='Such as {"api_token": "file:wiki"}, in place of values. Only a superuser can '
+        "set one. Absent keeps it, and null or a value in `config` removes it.",
     )
     ca_certificate = serializers.CharField(required=False, allow_blank=True)
 
@@ -74,12 +84,19 @@ class ScheduleInput(Input):
     full_every_hours = serializers.IntegerField(required=False)
 
 
-class NewConnectionInput(DraftInput, ScheduleInput):
+class ConnectionInput(ScheduleInput):
     name = serializers.CharField(required=False, allow_blank=True)
+    max_calls = serializers.IntegerField(
+        required=False,
+        help_text=f"How many calls each process may have under way, 1 to {connections.MAX_CALLS}.",
+    )
 
 
-class ConnectionChangeInput(SettingsInput, ScheduleInput):
-    name = serializers.CharField(required=False, allow_blank=True)
+class NewConnectionInput(DraftInput, ConnectionInput):
+    pass
+
+
+class ConnectionChangeInput(SettingsInput, ConnectionInput):
     status = serializers.ChoiceField(Connection.Status.choices, required=False)
 
     def to_internal_value(self, data: Any) -> Any:

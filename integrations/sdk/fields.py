@@ -37,6 +37,8 @@ class FieldSpec:
     item_kind: Kind | None  # of a list's items or a map's values
     children: tuple["FieldSpec", ...]
     upload: bool = False  # the form can fill this long text from a file
+    # A field beside this one, and those of its values under which the form shows this one.
+    shown_when: tuple[str, tuple[Any, ...]] | None = None
 
 
 def is_secret_name(name: str) -> bool:
@@ -111,6 +113,9 @@ def _field(
         item_kind=_kind(item, {}, True) if kind in ("list", "map") else None,
         children=children,
         upload=bool(schema.get("upload")),
+        shown_when=next(
+            ((other, tuple(values)) for other, values in schema.get("shown_when", {}).items()), None
+        ),
     )
 
 

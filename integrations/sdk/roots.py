@@ -21,10 +21,11 @@ class FileRoots:
 
     _roots: tuple[Path, ...] = ()
     _manual: Path | None = None
-    _data_folder: Path | None = None
+    _data_folders: tuple[Path, ...] = ()
 
-    def configure(self, roots: Iterable[Path], manual: Path, data_folder: Path) -> None:
-        self._roots, self._manual, self._data_folder = (*roots, manual), manual, data_folder
+    def configure(self, roots: Iterable[Path], manual: Path, *data_folders: Path) -> None:
+        """The data folders hold keys and secrets, and are closed even where a root covers them."""
+        self._roots, self._manual, self._data_folders = (*roots, manual), manual, data_folders
 
     def resolve(self, path: str | Path) -> Path:
         """The path with its links followed. Raises `IntegrationError` if it may not be read."""
@@ -39,24 +40,28 @@ class FileRoots:
                 "Whoever runs the server can add a folder to TIDEGATE_FILE_ROOTS.",
             )
         if any(map(self.is_data_folder, (real, *real.parents))):
-            raise IntegrationError("config", "Tidegate's own data folder is never read.")
+            raise IntegrationError(
+                "config", "Tidegate's own data folder is never read, nor its secrets folder."
+            )
         return real
 
     def is_data_folder(self, path: Path) -> bool:
         # By identity: a mount, or a disk that ignores case, gives a folder several names.
-        with suppress(OSError):
-            return self._data_folder is not None and path.samefile(self._data_folder)
+        for folder in self._data_folders:
+            with suppress(OSError):
+                if path.samefile(folder):
+                    return True
         return False
 
     def read(self, path: Path) -> bytes:
         """A regular file's bytes, up to one past the size limit."""
-        with open(self.resolve(path), "rb", opener=_open_without_links) as file:
+        with open(self.resolve(path), "rb", opener=open_without_links) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 raise IntegrationError("body", "This is not a regular file.")
             return file.read(MAX_FILE_BYTES + 1)
 
 
-def _open_without_links(path: str, flags: int) -> int:
+def open_without_links(path: str, flags: int) -> int:
     """Step by step, so that a link put in place since the path was checked is not followed."""
     top, *folders, name = Path(path).parts
     parent = os.open(top, _PASS_THROUGH)

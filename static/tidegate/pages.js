@@ -37,6 +37,22 @@ on("change", "[data-fills]", async ({ dataset, files: [file] }) => {
   if (file) document.getElementById(dataset.fills).value = await file.text();
 });
 
+// A field that does not apply is hidden, unless it holds something: that is still sent and checked.
+function showWhatApplies() {
+  for (const field of document.querySelectorAll("[data-shown-when]")) {
+    const { name, values } = JSON.parse(field.dataset.shownWhen);
+    const other = field.closest("form").elements[name];
+    const chosen = other?.type === "checkbox" ? String(other.checked) : other?.value;
+    const isFilled = [...field.querySelectorAll("input, textarea")].some((input) => input.value);
+    const hasErrors = field.querySelector(".errors p") !== null;
+    field.hidden = Boolean(other) && !values.includes(chosen) && !isFilled && !hasErrors;
+  }
+}
+on("change", "select, [type=checkbox]", showWhatApplies);
+document.addEventListener("htmx:afterSwap", showWhatApplies);
+addEventListener("pageshow", showWhatApplies);
+showWhatApplies();
+
 on("submit", "[data-confirm]", (form, event) => {
   if (!confirm(form.dataset.confirm)) event.preventDefault();
 });

@@ -9,18 +9,26 @@ from typing import Any
 
 from ...models import Connection, Policy
 from ...registry import registry
+from ...sdk import IntegrationError
 from ...sdk.introspection import ToolSpec
 from .. import loop
 from ..access import Access
-from ..connecting import live
+from ..boundary import invoke
+from ..connecting import configured, live, stored
 from ..connecting.live import Live
-from ..refusals import NotFound
+from ..refusals import Conflict, NotFound
 from ..team import policies
 from . import catalogues, record_tools
 
 MAX_TOOL_NAME_LENGTH = 48
 # The first words of Tidegate's own tools, which no connection may have as its slug.
 RESERVED_SLUGS = ("call", "describe", "get", "read", "search", "wait")
+# Longer than reading all of a connection's references can take.
+_OPEN_SECONDS = 120
+
+
+class Misconfigured(Conflict):
+    kind = "config"
 
 
 @dataclass(frozen=True)
@@ -90,6 +98,7 @@ class Toolbox:
         active = access.connections().filter(status=Connection.Status.ACTIVE)
         self._by_slug = {connection.slug: connection for connection in active.order_by("-pk")}
         self._resolved: dict[int, Resolved | None] = {}
+        self._with_references: set[int] = set()
         self._by_type: dict[str, list[Connection]] = {}
         nowhere, own = record_tools.own_connection(), record_tools.OwnLive(access)
         self._record_offers = {
@@ -105,6 +114,7 @@ class Toolbox:
         for connection in self._by_type[type_id]:
             if resolved := await self._open(connection):
                 return resolved
+            await self._blame_references(connection)
         raise NotFound(f"You have no active connection of the type {type_id!r}.")
 
     async def connection(self, pk: int | None) -> Resolved | None:
@@ -126,6 +136,8 @@ class Toolbox:
         resolved = await self._open(connection) if connection else None
         if resolved and name in resolved.by_full_name:
             return resolved.by_full_name[name]
+        if connection and not resolved:
+            await self._blame_references(connection)
         raise NotFound(
             "You have no tool of that name now. The list of tools gives those you have. A "
             "connection that is paused, down or waiting for authorization has none."
@@ -140,14 +152,33 @@ class Toolbox:
 
     async def _open(self, connection: Connection) -> Resolved | None:
         if connection.pk not in self._resolved:
-            self._resolved[connection.pk] = await self._resolve(connection)
-        if resolved := self._resolved[connection.pk]:
-            catalogues.refresh_if_stale(connection, resolved.live)
+            if await asyncio.to_thread(stored.references_of, connection):
+                self._with_references.add(connection.pk)
+        elif connection.pk not in self._with_references:
+            return self._kept_fresh(self._resolved[connection.pk])
+        # A reference's value changes without the revision, so it is read for each use.
+        ready = await invoke(live.offered, {"connection": connection}, _OPEN_SECONDS)
+        resolved = self._resolved.get(connection.pk)
+        if resolved is None or resolved.live is not ready:
+            resolved = await self._resolve(connection, ready) if ready else None
+            self._resolved[connection.pk] = resolved
+        return self._kept_fresh(resolved)
+
+    async def _blame_references(self, connection: Connection) -> None:
+        """Some settings are not valid at all without a reference's value, and so give no tools."""
+        if connection.pk in self._with_references:
+            try:
+                await invoke(configured.load, {"connection": connection}, _OPEN_SECONDS)
+            except IntegrationError as error:
+                raise Misconfigured(error.message) from None
+
+    def _kept_fresh(self, resolved: Resolved | None) -> Resolved | None:
+        # Listing would fail without a reference's value, and take the tools away.
+        if resolved and resolved.live.is_usable:
+            catalogues.refresh_if_stale(resolved.connection, resolved.live)
         return resolved
 
-    async def _resolve(self, connection: Connection) -> Resolved | None:
-        if (ready := await asyncio.to_thread(live.of, connection)) is None:
-            return None
+    async def _resolve(self, connection: Connection, ready: Live) -> Resolved:
         specs = await asyncio.to_thread(ready.tools)
         if connection.catalogue_digest:
             specs = [*await loop.in_database(catalogues.specs, connection, ready), *specs]

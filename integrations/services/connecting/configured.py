@@ -1,7 +1,8 @@
 """A connection's settings, decrypted and validated, and the integration built from them."""
 
 import re
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -16,6 +17,7 @@ from ...sdk import (
     BaseOAuthIntegration,
     InfrastructureMonitor,
     IntegrationError,
+    NotSentError,
     OAuthError,
 )
 from ...sdk.addresses import Reach
@@ -29,6 +31,7 @@ from ..refusals import Invalid
 from ..storage import vault
 from . import sign_ins, stored
 from .merging import without_secrets
+from .references import References
 from .tokens import Keeper
 
 CLOSE_SECONDS = 5
@@ -45,6 +48,7 @@ class Configured:
     # Whose tokens these settings use. A draft has no version, and a new one no connection either.
     connection_id: int | None = None
     version: str | None = None
+    references: References = field(default_factory=References)
 
     def with_model(self, model: BaseModel) -> "Configured":
         return replace(self, model=model)
@@ -54,9 +58,15 @@ class Configured:
         return plain_values(self.model)
 
     @cached_property
+    def stored_values(self) -> dict[str, Any]:
+        return self.references.taken_from(self.entry.fields, self.values)
+
+    @cached_property
     def clients(self) -> Clients:
         listed = settings.ALLOWED_NETWORKS
         guard = guard_for(self.entry.cls, self.values, reach=self.reach, listed=listed)
+        if recent := self.references.recent_values(self.entry.fields):
+            guard.scrubber.learn(recent)
         hide_from_logs(guard.scrubber)
         return Clients(guard, self.ca_certificate)
 
@@ -74,11 +84,15 @@ class Configured:
 
     @cached_property
     def destinations(self) -> list[str]:
-        """Its addresses, and its connection strings without their passwords."""
-        return [*self.addresses] + [
+        return [*self.addresses, *self.connection_strings]
+
+    @property
+    def connection_strings(self) -> list[str]:
+        """Without their passwords."""
+        return [
             _PASSWORD.sub("", str(value))
-            for _, field, value in leaves(self.entry.fields, self.values)
-            if is_connection_string_name(field.name)
+            for _, spec, value in leaves(self.entry.fields, self.values)
+            if is_connection_string_name(spec.name)
         ]
 
     @cached_property
@@ -119,6 +133,8 @@ class Configured:
 
     def build(self) -> BaseIntegration:
         """This runs the author's `__init__`, so it may block or raise."""
+        if self.references.problem:
+            raise NotSentError("config", self.references.problem)
         integration = self.entry.cls.from_settings(self.model, clients=self.clients)
         if isinstance(integration, BaseOAuthIntegration):
             integration._token_keeper = self.keeper
@@ -140,6 +156,14 @@ class Configured:
 
 def load(connection: Connection) -> Configured:
     """Raises IntegrationError, saying what to do, if the connection cannot be used."""
+    loaded = outline(connection)
+    if loaded.references.problem:
+        raise IntegrationError("config", loaded.references.problem)
+    return loaded
+
+
+def outline(connection: Connection, known: References | None = None) -> Configured:
+    """The same, but a reference that cannot be read only keeps the integration from being built."""
     entry = connection.entry
     if entry is None:
         raise IntegrationError(
@@ -147,8 +171,9 @@ def load(connection: Connection) -> Configured:
             f"The integration {connection.integration!r} is not installed or failed to load. "
             "Its settings and records are kept until it is back.",
         )
+    references = References.read(stored.references_of(connection), known)
     try:
-        model = stored.validate(entry, stored.unseal(connection))
+        model, references = _validated(entry, stored.unseal(connection), references)
     except vault.Unreadable:
         raise IntegrationError(
             "config",
@@ -156,8 +181,23 @@ def load(connection: Connection) -> Configured:
             "Restore the key, or edit the connection and enter them again.",
         ) from None
     except Invalid as refusal:
-        raise IntegrationError(
-            "config", f"The saved settings are no longer valid. Edit the connection. {refusal}"
-        ) from None
+        named = "".join(f" or check {each}" for each in references.readings)
+        message = f"The saved settings are no longer valid. Edit the connection{named}. {refusal}"
+        raise IntegrationError("config", references.problem or message) from None
     reach, ca = Reach(connection.reach), connection.ca_certificate
-    return Configured(entry, model, reach, ca, connection.pk, connection.version)
+    return Configured(entry, model, reach, ca, connection.pk, connection.version, references)
+
+
+def _validated(
+    entry: Entry, values: dict[str, Any], references: References
+) -> tuple[BaseModel, References]:
+    try:
+        return stored.validate(entry, references.put_into(entry.fields, values)), references
+    except Invalid as refusal:
+        if not references.by_path:
+            raise
+        # If the settings pass without the references' values, those are at fault.
+        refused = references.refused(refusal.detail)
+        with suppress(Invalid):
+            return stored.validate(entry, refused.put_into(entry.fields, values)), refused
+        raise

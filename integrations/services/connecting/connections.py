@@ -17,13 +17,16 @@ from ..boundary import one_line
 from ..calling import calls, catalogues
 from ..calling.toolbox import RESERVED_SLUGS
 from ..names import MAX_NAME_LENGTH, clean_name, free_slug
-from ..refusals import Conflict
+from ..refusals import Conflict, Invalid
 from ..sync import deletions, runs, schedules
-from . import configured, drafts, stored, tokens
+from ..team import history
+from . import changes, configured, drafts, stored, tokens
 from .configured import Configured
 from .merging import secret_paths, without_secrets
+from .reference_rules import Submitted
 
 NOT_CONNECTED = "It is not connected yet."
+MAX_CALLS = 1000
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Description:
     saved_secrets: list[str]
     last_run: Run | None
     has_tokens: bool
+    references: dict[str, str]
 
 
 def listed(access: Access) -> QuerySet[Connection]:
@@ -64,7 +68,10 @@ def _describe(connection: Connection, last_run: Run | None) -> Description:
     secrets = [".".join(path) for path, _ in secret_paths(fields, values)]
     shown = without_secrets(entry.visible_fields if entry else (), values)
     has_tokens = entry is not None and stored.has_tokens(entry, values)
-    return Description(connection, status, problem, shown, secrets, last_run, has_tokens)
+    references = stored.references_of(connection)
+    return Description(
+        connection, status, problem, shown, secrets, last_run, has_tokens, references
+    )
 
 
 def create(
@@ -74,11 +81,13 @@ def create(
     *,
     name: str = "",
     ca_certificate: str = "",
+    references: Submitted | None = None,
+    max_calls: int | None = None,
     to_connect: bool = False,
     **timing: Unpack[schedules.Timing],
 ) -> Connection:
     """`to_connect` keeps it out of use until an OAuth sign-in ends, even if that is optional."""
-    draft = drafts.for_new(access, integration, config, ca_certificate)
+    draft = drafts.for_new(access, integration, config, ca_certificate, references)
     name, siblings = _name(name, draft), access.data_set.connections
     is_exclusive = not draft.entry.cls.ALLOWS_MULTIPLE_INSTANCES
     with transaction.atomic():
@@ -93,8 +102,16 @@ def create(
         )
         connection.schedule = connection.manager_class.DEFAULT_SCHEDULE
         schedules.change(connection, **timing)
+        _limit_calls(connection, max_calls)
         # Only now is there a row to bind the ciphertext to.
         apply(connection, draft, to_connect=to_connect)
+        _record(
+            access,
+            "created",
+            connection,
+            integration=integration,
+            references=draft.references.by_path,
+        )
     catalogues.refresh_and_wait_briefly(connection)
     return connection
 
@@ -106,15 +123,18 @@ def update(
     config: Mapping[str, Any] | None = None,
     name: str | None = None,
     ca_certificate: str | None = None,
+    references: Submitted | None = None,
+    max_calls: int | None = None,
     paused: bool | None = None,
     **timing: Unpack[schedules.Timing],
 ) -> Connection:
     """Change what is given. A blank name goes back to the integration's own label."""
     access.require(Role.ADMIN)
     draft = None
-    if config is not None or ca_certificate is not None or (name is not None and not name.strip()):
+    has_settings = config is not None or ca_certificate is not None or bool(references)
+    if has_settings or (name is not None and not name.strip()):
         # Outside the transaction: this looks names up and runs the author's code.
-        draft = drafts.for_edit(access, connection, config or {}, ca_certificate)
+        draft = drafts.for_edit(access, connection, config or {}, ca_certificate, references)
     if name is not None:
         name = _name(name, draft) if draft else clean_name(name)
     with transaction.atomic():
@@ -122,7 +142,9 @@ def update(
         current = runs.lock(connection.pk)
         if draft and current.version != connection.version:
             raise Conflict("The settings were changed a moment ago. Try again.")
+        before, was_paused = changes.snapshot(current), current.status == Connection.Status.PAUSED
         current.name = name or current.name
+        _limit_calls(current, max_calls)
         schedules.change(current, **timing)
         if paused is not None:
             current.set_paused(paused)
@@ -131,14 +153,34 @@ def update(
         current.save()
         if draft and (_differs(draft, connection) or _does_without_oauth(draft, current)):
             apply(current, _with_renewed_tokens(draft, connection, current))
+        if changed := changes.between(before, changes.snapshot(current)):
+            _record(access, "changed", current, changes=changed)
+        if paused is not None and paused != was_paused:
+            _record(access, "paused" if paused else "resumed", current)
     if current.version != connection.version:
         catalogues.refresh_and_wait_briefly(current)
     return current
 
 
+def _limit_calls(connection: Connection, max_calls: int | None) -> None:
+    if max_calls is None:
+        return
+    if not 1 <= max_calls <= MAX_CALLS:
+        raise Invalid.field("max_calls", f"Give a number from 1 to {MAX_CALLS}.")
+    connection.max_calls = max_calls
+
+
+def _record(access: Access, what: str, connection: Connection, **details: Any) -> None:
+    action = f"connection.{what}"
+    history.record(access.caller, access.data_set, action, connection, **details)
+
+
 def _differs(draft: Configured, connection: Connection) -> bool:
-    saved = (stored.values_of(connection), connection.ca_certificate, connection.reach)
-    return saved != (draft.values, draft.ca_certificate, draft.reach)
+    return (
+        stored.without_references(connection) != draft.stored_values
+        or stored.references_of(connection) != draft.references.by_path
+        or (connection.ca_certificate, connection.reach) != (draft.ca_certificate, draft.reach)
+    )
 
 
 def _does_without_oauth(draft: Configured, connection: Connection) -> bool:
@@ -159,7 +201,7 @@ def after_passing_test(connection: Connection, tested: Configured) -> None:
 
 def _with_renewed_tokens(draft: Configured, as_read: Connection, current: Connection) -> Configured:
     """Tokens may have rotated since the edit began, even by testing it."""
-    entry, latest = draft.entry, stored.values_of(current)
+    entry, latest = draft.entry, stored.values_of(current, draft.references)
     is_renewed = current.encrypted_settings != as_read.encrypted_settings
     if not (is_renewed and stored.share_tokens(entry, latest, draft.values)):
         return draft
@@ -176,15 +218,16 @@ def delete(access: Access, connection: Connection) -> None:
         runs.cancel_active(connection, "The connection was deleted.")
         calls.expire_waiting(connection, "The connection was deleted.")
         deletions.bury_all(connection)
+        _record(access, "deleted", connection, integration=connection.integration)
         connection.delete()
 
 
 def apply(connection: Connection, draft: Configured, *, to_connect: bool = False) -> None:
     """Store new settings, with all that follows from that. Call it inside the revision's lock."""
-    if connection.version and _target(connection) != draft.target:
+    if connection.version and _target(connection, draft) != draft.target:
         calls.expire_waiting(connection, "The connection's address or settings changed.")
         connection.catalogue_digest = ""
-    connection.encrypted_settings = stored.seal(connection, draft.values)
+    connection.encrypted_settings = stored.seal(connection, draft.values, draft.references)
     connection.version = uuid.uuid4().hex
     connection.ca_certificate, connection.reach = draft.ca_certificate, draft.reach
     connection.require_authorization(NOT_CONNECTED if to_connect or draft.awaits_connect else "")
@@ -202,9 +245,9 @@ def apply(connection: Connection, draft: Configured, *, to_connect: bool = False
         runs.queue(connection, full=True)
 
 
-def _target(connection: Connection) -> list[Any] | None:
+def _target(connection: Connection, draft: Configured) -> list[Any] | None:
     try:
-        return configured.load(connection).target
+        return configured.outline(connection, draft.references).target
     except IntegrationError:
         return None
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.conf import settings
+from pydantic import BaseModel
 
 from ...models import Connection, Role
 from ...registry import Entry, registry
@@ -15,16 +16,22 @@ from ...sdk.clients import tls_context
 from ...sdk.settings import addresses_in, plain_values
 from ..access import Access
 from ..refusals import Conflict, Invalid
-from . import stored
+from . import reference_rules, stored
 from .configured import Configured
 from .merging import merge, secret_paths, sets_or_clears, without_secrets
+from .reference_rules import Submitted
+from .references import References
 from .stored import origins_in, validate
 
 Addresses = dict[str, list[str]]
 
 
 def for_new(
-    access: Access, integration: str, config: Mapping[str, Any], ca_certificate: str = ""
+    access: Access,
+    integration: str,
+    config: Mapping[str, Any],
+    ca_certificate: str = "",
+    references: Submitted | None = None,
 ) -> Configured:
     access.require(Role.ADMIN)
     entry = registry().integrations.get(integration)
@@ -32,9 +39,15 @@ def for_new(
         known = ", ".join(sorted(registry().integrations))
         raise Invalid.field("integration", f"There is no such integration. Choose from: {known}.")
     _refuse_read_only(entry, config)
-    model = validate(entry, merge(entry.fields, {}, config))
+    read = References.read(
+        reference_rules.merge(access, entry.fields, {}, references or {}, config)
+    )
+    given = merge(entry.fields, {}, config)
+    model = _validate(entry, given, read)
     reach = _reach(access, addresses_in(entry.visible_fields, plain_values(model)))
-    return Configured(entry, model, reach, _certificate(ca_certificate))
+    draft = Configured(entry, model, reach, _certificate(ca_certificate), references=read)
+    reference_rules.require_nothing_left(draft, given)
+    return draft
 
 
 def for_edit(
@@ -42,33 +55,52 @@ def for_edit(
     connection: Connection,
     config: Mapping[str, Any],
     ca_certificate: str | None = None,
+    references: Submitted | None = None,
 ) -> Configured:
     access.require(Role.ADMIN)
-    entry = connection.entry
+    entry, references = connection.entry, references or {}
     if entry is None:
         raise Conflict(f"The integration {connection.integration!r} is not available.")
     _refuse_read_only(entry, config)
-    saved = stored.values_of(connection)
-    model = validate(entry, merge(entry.fields, saved, config))
-    if origins_in(entry, saved) != origins_in(entry, plain_values(model)):
-        _require_secrets_again(entry, saved, config)
-        saved_for_here = without_secrets(entry.visible_fields, saved)
-        model = validate(entry, merge(entry.fields, saved_for_here, config))
-    elif not stored.share_tokens(entry, saved, plain_values(model)):
-        model = validate(
-            entry, merge(entry.fields, stored.with_tokens_of(entry, saved, {}), config)
-        )
+    referenced = stored.references_of(connection)
+    read = References.read(
+        reference_rules.merge(access, entry.fields, referenced, references, config)
+    )
+    # What is kept never includes a reference's value, or removing the reference would store it.
+    saved, kept = stored.values_of(connection, read), stored.without_references(connection)
+    values = plain_values(_validate(entry, merge(entry.fields, kept, config), read))
+    if origins_in(entry, saved) != origins_in(entry, values):
+        _require_secrets_again(entry, saved, config, references)
+        kept = without_secrets(entry.visible_fields, kept)
+    elif not stored.share_tokens(entry, saved, values):
+        kept = stored.with_tokens_of(entry, kept, {})
+    given = merge(entry.fields, kept, config)
+    model = _validate(entry, given, read)
     before = addresses_in(entry.visible_fields, saved)
     after = addresses_in(entry.visible_fields, plain_values(model))
     keeps_reach = before == after and not access.caller.is_superuser
     reach = Reach(connection.reach) if keeps_reach else _reach(access, after)
     ca = connection.ca_certificate if ca_certificate is None else _certificate(ca_certificate)
-    draft = Configured(entry, model, reach, ca, connection.pk)
+    draft = Configured(entry, model, reach, ca, connection.pk, references=read)
+    reference_rules.require_nothing_left(draft, given)
+    if read.by_path and not access.caller.is_superuser:
+        reference_rules.require_same_destination(connection, draft)
     if entry.oauth and not draft.needs_browser and draft.values != saved:
         # With client credentials, an old token would hide a wrong new secret or scope.
         model = validate(entry, stored.with_tokens_of(entry, draft.values, {}))
-        return Configured(entry, model, reach, ca)
+        return Configured(entry, model, reach, ca, references=read)
     return draft
+
+
+def _validate(entry: Entry, given: Mapping[str, Any], references: References) -> BaseModel:
+    try:
+        return validate(entry, references.put_into(entry.fields, given))
+    except Invalid as refusal:
+        unread = references.problems
+        # What is said of a value that could not be read is about its stand-in.
+        errors = {p: e for p, e in refusal.errors.items() if p.partition(".")[2] not in unread}
+        errors |= {f"references.{path}": [problem] for path, problem in unread.items()}
+        raise Invalid.fields(errors) from None
 
 
 def _refuse_read_only(entry: Entry, config: Mapping[str, Any]) -> None:
@@ -79,12 +111,14 @@ def _refuse_read_only(entry: Entry, config: Mapping[str, Any]) -> None:
 
 
 def _require_secrets_again(
-    entry: Entry, saved: Mapping[str, Any], config: Mapping[str, Any]
+    entry: Entry, saved: Mapping[str, Any], config: Mapping[str, Any], references: Submitted
 ) -> None:
     errors = {
         ".".join(("config", *path)): ["The address changed, so enter this again or clear it."]
         for path, field in secret_paths(entry.fields, saved)
-        if not field.hidden and not sets_or_clears(config, path)
+        if not field.hidden
+        and not sets_or_clears(config, path)
+        and ".".join(path) not in references
     }
     if errors:
         raise Invalid.fields(errors)

@@ -9,8 +9,9 @@ from ...sdk import BaseIntegration, IntegrationError
 from ...sdk.introspection import ToolSpec
 from .. import loop
 from ..boundary import failure_of, invoke
-from . import configured
+from . import configured, stored
 from .configured import Configured
+from .references import References
 
 # Longer than any call that may still be using the old clients.
 _CLOSE_AFTER_SECONDS = 120
@@ -19,9 +20,11 @@ _CLOSE_AFTER_SECONDS = 120
 class Live:
     """One version of a connection's settings, shared by all callers."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, references: References) -> None:
         self.version = (connection.version, connection.generation)
-        self.settings: Configured = configured.load(connection)
+        self.references = references
+        self.settings: Configured = configured.outline(connection, references)
+        self.is_usable = not self.settings.references.problem
         self.built: BaseIntegration | None = None
         self._lock = threading.Lock()
         # For a provider: its stored tools by their digest, its LangChain tools, and when this
@@ -50,6 +53,8 @@ class Live:
         return [spec for spec in self.settings.entry.tools.values() if self._is_available(spec)]
 
     def _is_available(self, spec: ToolSpec) -> bool:
+        if not self.is_usable:
+            return True  # It cannot be asked, and a call will say why.
         try:
             return spec.options.available is None or spec.options.available(self.integration())
         except Exception as error:
@@ -63,12 +68,22 @@ _lock = threading.Lock()
 
 def of(connection: Connection) -> Live | None:
     """None if its integration is missing or its settings cannot be used."""
+    live = offered(connection)
+    return live if live and live.is_usable else None
+
+
+def offered(connection: Connection) -> Live | None:
+    """Also while a reference cannot be read: its tools stay, and each call names the cause."""
+    live = _lives.get(connection.pk)
+    is_known = live is not None and live.serves(connection)
+    by_path = live.references.by_path if live and is_known else stored.references_of(connection)
+    references = References.read(by_path)  # Outside the lock, because a keyring can be slow.
     with _lock:
         live = _lives.get(connection.pk)
-        if live is None or not live.serves(connection):
+        if live is None or not live.serves(connection) or live.references != references:
             _retire(connection.pk)
             try:
-                live = _lives[connection.pk] = Live(connection)
+                live = _lives[connection.pk] = Live(connection, references)
             except IntegrationError:
                 return None
         return live

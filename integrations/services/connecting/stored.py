@@ -16,24 +16,53 @@ from ..plain import storable
 from ..refusals import Invalid
 from ..storage import vault
 from ..validation import MAX_ERRORS, messages_by_field
+from .merging import Fields
+from .references import References
 
 Values = Mapping[str, Any]
 
+# Sealed with the settings, so that nobody can point one elsewhere through the database.
+_REFERENCES = "$references"
 
-def seal(connection: Connection, values: Values) -> str:
+
+def seal(connection: Connection, values: Values, references: References | None = None) -> str:
+    """Of a referenced secret, only the reference is kept."""
+    if references and references.by_path:
+        values = references.taken_from(_fields(connection), values)
+        values[_REFERENCES] = dict(references.by_path)
     return vault.encrypt(values, connection, "settings")
 
 
 def unseal(connection: Connection) -> dict[str, Any]:
-    return dict(vault.decrypt(connection, "settings"))
+    """The settings, without those that are references."""
+    values = dict(vault.decrypt(connection, "settings"))
+    values.pop(_REFERENCES, None)
+    return values
 
 
-def values_of(connection: Connection) -> dict[str, Any]:
+def without_references(connection: Connection) -> dict[str, Any]:
     """Valid or not. Empty if they cannot be decrypted."""
     try:
         return unseal(connection)
     except vault.Unreadable:
         return {}
+
+
+def references_of(connection: Connection) -> dict[str, str]:
+    try:
+        return dict(vault.decrypt(connection, "settings").get(_REFERENCES, {}))
+    except vault.Unreadable:
+        return {}
+
+
+def values_of(connection: Connection, known: References | None = None) -> dict[str, Any]:
+    """Valid or not, with the values of their references. Those not `known` are read now."""
+    references = References.read(references_of(connection), known)
+    return references.put_into(_fields(connection), without_references(connection))
+
+
+def _fields(connection: Connection) -> Fields:
+    return connection.entry.fields if connection.entry else ()
 
 
 def validate(entry: Entry, values: Values) -> BaseModel:

@@ -24,6 +24,7 @@ from .. import loop, revision
 from ..boundary import invoke, one_line
 from ..refusals import Invalid
 from . import stored
+from .references import References
 
 if TYPE_CHECKING:
     from .configured import Configured
@@ -75,7 +76,7 @@ class Keeper:
             revision.bump()
 
     def _renew(self, stale: dict[str, Any]) -> BaseModel:
-        entry, mine = self._settings.entry, self._settings.values
+        entry, mine = self._settings.entry, self._with_references_as_now()
         with self.lease():
             saved = self._saved()
             values = mine if saved is None else stored.with_tokens_of(entry, mine, saved)
@@ -90,6 +91,18 @@ class Keeper:
             changes = self._refresh(config, values)
             self._hide(values | changes)
             return self._store_patiently(changes, values)
+
+    def _with_references_as_now(self) -> dict[str, Any]:
+        """A long sync can outlast the client secret that it began with."""
+        references = References.read(self._settings.references.by_path)
+        if references.problem:
+            raise NotSentError("config", references.problem)
+        values = references.put_into(self._settings.entry.fields, self._settings.values)
+        try:
+            stored.validate(self._settings.entry, values)
+        except Invalid as refusal:
+            raise NotSentError("config", references.refused(refusal.detail).problem) from None
+        return values
 
     def _refresh(self, config: BaseModel, values: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -128,9 +141,11 @@ class Keeper:
             values = plain_values(stored.validate(self._settings.entry, saved | dict(changes)))
         except Invalid as refusal:
             raise IntegrationError("internal", f"The new tokens do not fit: {refusal}") from None
+        connection = self._row.get()
+        references = References.read(stored.references_of(connection), self._settings.references)
         # Not save(): other processes keep their clients, and find these when theirs end.
         self._row.update(
-            encrypted_settings=stored.seal(self._row.get(), values),
+            encrypted_settings=stored.seal(connection, values, references),
             renewal_due_at=timezone.now() + IDLE_RENEWAL,
         )
         self._known = self._known if used is None else values
@@ -150,7 +165,7 @@ class Keeper:
     def _saved(self, having_tokens_of: dict[str, Any] | None = None) -> dict[str, Any] | None:
         """The stored settings, unless they are now for another server, client or sign-in."""
         entry, connection = self._settings.entry, self._row.first()
-        saved = stored.values_of(connection) if connection else {}
+        saved = stored.values_of(connection, self._settings.references) if connection else {}
         if not saved or not stored.share_tokens(entry, saved, self._settings.values):
             return None
         if having_tokens_of is not None:

@@ -46,15 +46,29 @@ class JsonApiSettings(RequiredFieldsModel):
         "password. header or query: a key, under the name that you give.",
     )
     token: SecretStr | None = Field(
-        default=None, title="Token or key", description="For bearer, header and query."
+        default=None,
+        title="Token or key",
+        description="For bearer, header and query.",
+        json_schema_extra={"shown_when": {"auth": ["bearer", "header", "query"]}},
     )
     key_name: str = Field(
         default="",
         title="Name of the key",
         description="For header, such as X-API-Key. For query, such as api_key.",
+        json_schema_extra={"shown_when": {"auth": ["header", "query"]}},
     )
-    username: str = Field(default="", title="User name", description="For basic.")
-    password: SecretStr | None = Field(default=None, title="Password", description="For basic.")
+    username: str = Field(
+        default="",
+        title="User name",
+        description="For basic.",
+        json_schema_extra={"shown_when": {"auth": ["basic"]}},
+    )
+    password: SecretStr | None = Field(
+        default=None,
+        title="Password",
+        description="For basic.",
+        json_schema_extra={"shown_when": {"auth": ["basic"]}},
+    )
     headers: dict[str, str] = Field(
         default={},
         title="Other headers",
@@ -99,12 +113,14 @@ class JsonApiSettings(RequiredFieldsModel):
         default="",
         title="Path to the next link or cursor",
         description="For next_link and cursor: links.next, or header:X-Next-Cursor for a header.",
+        json_schema_extra={"shown_when": {"paging": ["next_link", "cursor"]}},
     )
     paging_parameter: str = Field(
         default="",
         title="Paging parameter",
         description="For cursor, page and offset: the query parameter that takes it, such as "
         "after, page or skip. Pages count from 1 and offsets from 0, unless the address has it.",
+        json_schema_extra={"shown_when": {"paging": ["cursor", "page", "offset"]}},
     )
     total_path: Path = Field(
         default="",

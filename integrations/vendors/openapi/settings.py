@@ -2,7 +2,7 @@
 
 import base64
 import re
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import parse_qsl
 
 from pydantic import Field, field_validator, model_validator
@@ -25,6 +25,9 @@ _NEEDS: dict[Auth, tuple[str, ...]] = {
     "oauth_code": ("client_id", "authorize_url", "token_url"),
     "oauth_client": ("client_id", "client_secret", "token_url"),
 }
+_FOR_KEYS: dict[str, Any] = {"shown_when": {"auth": ["header", "query"]}}
+_FOR_BASIC: dict[str, Any] = {"shown_when": {"auth": ["basic"]}}
+_FOR_OAUTH: dict[str, Any] = {"shown_when": {"auth": ["oauth_code", "oauth_client"]}}
 _CREDENTIAL_NAME = re.compile(
     r"(?i)(.*(token|key|secret|passw(or)?d|signature|credentials?|authorization|jwt)"
     r"|(.*[-_.])?(auth|sig|pass|pwd)|code|session(_?id)?)"
@@ -59,22 +62,47 @@ class OpenApiSettings(RequiredFieldsModel):
         description="header and query send an API key. oauth_code asks a person to connect, "
         "and oauth_client uses client credentials.",
     )
-    key_name: str = Field("", description="Of the header or query parameter, such as X-API-Key.")
-    api_key: str = Field("", title="API key", description="With its prefix, if it needs one.")
-    token: str = Field("", title="Bearer token")
-    username: str = Field("", title="User name", description="For basic.")
-    password: str = Field("", description="For basic.")
-    client_id: str = Field("", title="Client ID", description="For OAuth.")
-    client_secret: str = Field("", description="For OAuth. Leave empty for a public client.")
-    authorize_url: str | None = Field(
-        None, title="Authorization address", description="For oauth_code."
+    key_name: str = Field(
+        "",
+        description="Of the header or query parameter, such as X-API-Key.",
+        json_schema_extra=_FOR_KEYS,
     )
-    token_url: str | None = Field(None, title="Token address", description="For OAuth.")
-    scopes: str = Field("", description="For OAuth, separated by spaces.")
+    api_key: str = Field(
+        "",
+        title="API key",
+        description="With its prefix, if it needs one.",
+        json_schema_extra=_FOR_KEYS,
+    )
+    token: str = Field(
+        "", title="Bearer token", json_schema_extra={"shown_when": {"auth": ["bearer"]}}
+    )
+    username: str = Field(
+        "", title="User name", description="For basic.", json_schema_extra=_FOR_BASIC
+    )
+    password: str = Field("", description="For basic.", json_schema_extra=_FOR_BASIC)
+    client_id: str = Field(
+        "", title="Client ID", description="For OAuth.", json_schema_extra=_FOR_OAUTH
+    )
+    client_secret: str = Field(
+        "", description="For OAuth. Leave empty for a public client.", json_schema_extra=_FOR_OAUTH
+    )
+    authorize_url: str | None = Field(
+        None,
+        title="Authorization address",
+        description="For oauth_code.",
+        json_schema_extra={"shown_when": {"auth": ["oauth_code"]}},
+    )
+    token_url: str | None = Field(
+        None, title="Token address", description="For OAuth.", json_schema_extra=_FOR_OAUTH
+    )
+    scopes: str = Field(
+        "", description="For OAuth, separated by spaces.", json_schema_extra=_FOR_OAUTH
+    )
     client_auth: Literal["basic", "post"] = Field(
         "basic",
         title="Client authentication",
         description="Whether the token address takes the client secret in a header or the form.",
+        json_schema_extra=_FOR_OAUTH,
     )
     test_operation: str = Field(
         "", description="The id of a GET that needs no arguments, to test the credentials with."

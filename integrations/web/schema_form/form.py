@@ -1,3 +1,4 @@
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -6,7 +7,7 @@ from django.http import QueryDict
 from ...sdk.fields import FieldSpec
 from ...services.refusals import Invalid
 from .inputs import Input, inputs_for
-from .reading import Errors, read_all
+from .reading import Errors, read_all, references_in
 
 
 class SchemaForm:
@@ -23,11 +24,17 @@ class SchemaForm:
         saved_secrets: Collection[str] = (),
         *,
         prefix: str,
+        references: Mapping[str, str] | None = None,
+        takes_references: bool = False,
     ) -> None:
         """`prefix` starts each input's name, and each path in the errors of the service."""
         saved = {f"{prefix}.{path}" for path in saved_secrets}
         self.prefix = prefix
         self.inputs = inputs_for(fields, values, saved, prefix, prefix)
+        by_name = {f"{prefix}.{path}": each for path, each in (references or {}).items()}
+        for input in self.all_inputs:
+            input.references = by_name
+            input.takes_reference = takes_references and input.spec.secret
 
     @property
     def all_inputs(self) -> list[Input]:
@@ -41,10 +48,16 @@ class SchemaForm:
             raise Invalid.fields(errors)
         return values
 
+    def read_references(self, posted: QueryDict) -> dict[str, str]:
+        """Those that were typed, by their settings' paths."""
+        typed = references_in(self.inputs, posted)
+        return {name.removeprefix(f"{self.prefix}."): each for name, each in typed}
+
     def place(self, errors: Mapping[str, list[str]]) -> list[str]:
         """Put each message beside its input. Returns those that belong to none."""
         unplaced: list[str] = []
-        for path, messages in errors.items():
+        for named, messages in errors.items():
+            path = re.sub(r"^references\b", self.prefix, named)
             owners = [each for each in self.all_inputs if f"{path}.".startswith(f"{each.name}.")]
             owner = max(owners, key=lambda input: len(input.name), default=None)
             part = path.removeprefix(owner.name if owner else self.prefix).removeprefix(".")

@@ -1,5 +1,6 @@
 """One field as the page shows it."""
 
+import json
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ class Row(NamedTuple):
     text: str
     is_saved: bool
     options: list[Option]
+    reference: str = ""
 
 
 @dataclass
@@ -36,6 +38,22 @@ class Input:
     is_saved: bool
     children: list["Input"]
     errors: list[str] = field(default_factory=list)
+    # All saved references of the form, named as inputs are.
+    references: Mapping[str, str] = field(default_factory=dict)
+    takes_reference: bool = False
+
+    @property
+    def reference(self) -> str:
+        return self.references.get(self.name, "")
+
+    @property
+    def condition(self) -> str:
+        """For pages.js: the input that decides whether this one applies, and under which values."""
+        if self.spec.shown_when is None:
+            return ""
+        other, values = self.spec.shown_when
+        name = self.name.removesuffix(self.spec.name) + other
+        return json.dumps({"name": name, "values": [as_text(value) for value in values]})
 
     @property
     def widget(self) -> str:
@@ -94,7 +112,13 @@ class Input:
     @property
     def rows(self) -> list[Row]:
         return [
-            Row(key, as_text(item), self.spec.secret, self._row_options(item))
+            Row(
+                key,
+                as_text(item),
+                self.spec.secret,
+                self._row_options(item),
+                self.references.get(f"{self.name}.{key}", ""),
+            )
             for key, item in self.entries.items()
         ]
 

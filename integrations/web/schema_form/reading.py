@@ -1,9 +1,10 @@
 """A posted form as the change that `services.merging.merge` takes.
 
-Absent keeps a value and null clears it. A field's extra inputs are named "clear:", "use:" and
-"key:" followed by its path.
+Absent keeps a value and null clears it. A field's extra inputs are named "clear:", "use:",
+"key:" and "reference:" followed by its path.
 """
 
+from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
@@ -28,11 +29,26 @@ def read_all(inputs: list[Input], posted: QueryDict, errors: Errors) -> dict[str
     return values
 
 
+def references_in(inputs: list[Input], posted: QueryDict) -> Iterator[tuple[str, str]]:
+    for input in inputs:
+        typed = [text.strip() for text in posted.getlist(f"reference:{input.name}")]
+        if input.spec.kind == "model" and _is_used(input, posted):
+            yield from references_in(input.children, posted)
+        elif input.spec.kind == "map":
+            rows = zip(posted.getlist(f"key:{input.name}"), typed, strict=False)
+            yield from ((f"{input.name}.{key.strip()}", text) for key, text in rows if text)
+        else:
+            yield from ((input.name, text) for text in typed if text)
+
+
+def _is_used(group: Input, posted: QueryDict) -> bool:
+    return not group.can_be_left_out or f"use:{group.name}" in posted
+
+
 def _read(input: Input, posted: QueryDict, errors: Errors) -> Any:
     spec = input.spec
     if spec.kind == "model":
-        is_used = not input.can_be_left_out or f"use:{input.name}" in posted
-        return read_all(input.children, posted, errors) if is_used else None
+        return read_all(input.children, posted, errors) if _is_used(input, posted) else None
     if spec.kind == "map":
         return _map(input, posted)
     if input.widget == "checkbox":
@@ -73,15 +89,16 @@ def _map(input: Input, posted: QueryDict) -> dict[str, Any] | None:
     spec, before = input.spec, input.entries
     keys, texts = posted.getlist(f"key:{input.name}"), posted.getlist(input.name)
     entries: dict[str, Any] = {}
-    for typed_key, text in zip_longest(keys, texts, fillvalue=""):
+    references = posted.getlist(f"reference:{input.name}")
+    for typed_key, text, reference in zip_longest(keys, texts, references, fillvalue=""):
         key = typed_key.strip()
         if key in entries:
             raise Unreadable("Two rows have the same name.")
-        if text and not key:
+        if (text or reference.strip()) and not key:
             raise Unreadable("A row has a value but no name.")
         if key in before and text == _on_one_line(as_text(before[key])):
             entries[key] = before[key]
-        elif key and spec.secret and not text:
+        elif key and spec.secret and not (text or reference.strip()):
             raise Unreadable("A new row has a name but no value.")
         elif key:
             entries[key] = parse(text, spec.item_kind, spec.choices)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.contrib import messages
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, QueryDict
 
 from ...models import Connection, Role
@@ -13,7 +14,7 @@ from ...services.connecting import connections, drafts, oauth, previews, verific
 from ...services.connecting.previews import Preview
 from ...services.connecting.verification import Verdict
 from ...services.refusals import Conflict, Invalid, NotFound, Refusal
-from ..forms import ConnectionForm
+from ..connection_forms import ConnectionForm
 from ..pages import data_set_page, go_to, is_htmx, show
 from ..schema_form import SchemaForm
 from ..schema_form.values import unix_lines
@@ -26,7 +27,9 @@ def add(request: HttpRequest, access: Access, integration: str) -> HttpResponse:
     entry = registry().integrations.get(integration)
     if entry is None:
         raise NotFound("There is no such integration.")
-    settings = SchemaForm(entry.fields, prefix="config")
+    settings = SchemaForm(
+        entry.fields, prefix="config", takes_references=access.caller.is_superuser
+    )
     return _respond(request, Editor(access, entry, settings, ConnectionForm()))
 
 
@@ -37,9 +40,16 @@ def edit(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     [shown] = connections.describe([connection])
     if (entry := connection.entry) is None:
         raise Conflict(shown.problem)
-    settings = SchemaForm(entry.fields, shown.config, shown.saved_secrets, prefix="config")
+    settings = SchemaForm(
+        entry.fields,
+        shown.config,
+        shown.saved_secrets,
+        prefix="config",
+        references=shown.references,
+        takes_references=access.caller.is_superuser,
+    )
     own = ConnectionForm(
-        initial={"name": connection.name, "ca_certificate": connection.ca_certificate}
+        initial={name: getattr(connection, name) for name in ConnectionForm.base_fields}
     )
     return _respond(request, Editor(access, entry, settings, own, connection, shown.problem))
 
@@ -69,10 +79,11 @@ class Editor:
         """Test the settings. Returns the connection if they were saved too."""
         config, name = self.settings.read(posted), posted.get("name", "")
         ca, intent = unix_lines(posted.get("ca_certificate", "")), posted.get("intent")
+        references, max_calls = self.settings.read_references(posted), self._max_calls(posted)
         if self.connection:
-            draft = drafts.for_edit(self.access, self.connection, config, ca)
+            draft = drafts.for_edit(self.access, self.connection, config, ca, references)
         else:
-            draft = drafts.for_new(self.access, self.entry.id, config, ca)
+            draft = drafts.for_new(self.access, self.entry.id, config, ca, references)
         if intent == "preview":
             self.preview = previews.of_draft(self.access, draft)
             return None
@@ -84,6 +95,7 @@ class Editor:
             if intent == "test" or not (self.verdict.ok or intent == "save_anyway"):
                 return None
         given: dict[str, Any] = {"config": config, "name": name, "ca_certificate": ca}
+        given |= {"references": references, "max_calls": max_calls}
         if self.connection:
             saved = connections.update(self.access, self.connection, **given)
         else:
@@ -93,6 +105,13 @@ class Editor:
         if self.verdict:
             verification.remember(saved, self.verdict)
         return saved
+
+    def _max_calls(self, posted: QueryDict) -> int | None:
+        try:
+            number: int | None = self.own.fields["max_calls"].clean(posted.get("max_calls"))
+        except ValidationError as error:
+            raise Invalid.fields({"max_calls": error.messages}) from None
+        return number
 
     def note(self, refusal: Refusal) -> None:
         errors = dict(refusal.errors)
