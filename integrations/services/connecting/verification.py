@@ -1,16 +1,18 @@
 """Testing a connection, saved or not."""
 
+from concurrent.futures import Future
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.utils import timezone
 
 from ...models import Connection, Role
-from ...sdk import IntegrationError
+from ...sdk import InfrastructureMonitor, IntegrationError
 from .. import loop
 from ..access import Access
 from ..boundary import failure_of, invoke, one_line
 from ..calling import catalogues
-from . import configured, connections
+from . import configured, connections, sign_ins
 from .configured import Configured
 
 SECONDS = 20
@@ -41,19 +43,33 @@ def verify(access: Access, connection: Connection) -> Verdict:
     return verdict
 
 
-def remember(connection: Connection, verdict: Verdict) -> None:
-    connection.checked_at = timezone.now()
+def start_unattended(connection: Connection) -> Future[Verdict]:
+    """A test that nobody asked for. It never sends a password that was refused."""
+    try:
+        return loop.submit(_probe(configured.load(connection), is_attended=False))
+    except IntegrationError as error:
+        failed: Future[Verdict] = Future()
+        failed.set_result(Verdict(False, error.message, error.kind))
+        return failed
+
+
+def remember(connection: Connection, verdict: Verdict, at: datetime | None = None) -> bool:
+    """False if the settings have changed meanwhile: the verdict says nothing of the new ones."""
+    connection.checked_at = at or timezone.now()
     connection.check_kind, connection.check_detail = verdict.kind or "", verdict.detail
     # Not save(): this must not make every process drop what the gate has in memory.
-    Connection.objects.bulk_update([connection], ["checked_at", "check_kind", "check_detail"])
+    unchanged = Connection.objects.filter(version=connection.version)
+    return bool(unchanged.bulk_update([connection], ["checked_at", "check_kind", "check_detail"]))
 
 
-async def _probe(draft: Configured) -> Verdict:
+async def _probe(draft: Configured, *, is_attended: bool = True) -> Verdict:
     built = None
     try:
         if draft.awaits_connect:
             raise IntegrationError("auth", "It is not connected yet. Press Connect.")
         built = await invoke(draft.build, {}, SECONDS)
+        if isinstance(built, InfrastructureMonitor) and not is_attended:
+            built._sign_in_guard = lambda name, password, _: sign_ins.guard(name, password, False)
         line = await invoke(built.verify, {}, SECONDS)
         if line is False:
             raise IntegrationError("config", "The test failed. Check the settings.")

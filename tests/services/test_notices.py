@@ -1,0 +1,207 @@
+"""What is told, and how often. `test_channels.py` covers the sending itself."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+from django.db import connections
+from django.utils import timezone
+
+from integrations.models import Channel, Connection, DataSet, Notice
+from integrations.sdk import Condition, IntegrationError
+from integrations.services.connecting.connections import NOT_CONNECTED
+from integrations.services.operations import channels, courier, delivery, notices
+from tests.monitors import scripted_monitor
+from tests.plugins import Remote
+from tests.servers.processes import wait_until
+from tests.web.conftest import Browser
+
+pytestmark = pytest.mark.database
+
+
+class Post(list):
+    """The messages that were handed to the courier."""
+
+    error = ""
+
+    def send(self, channel, message):
+        self.append(message)
+        return self.error
+
+
+@pytest.fixture
+def post(space, monkeypatch):
+    post = Post()
+    monkeypatch.setattr(courier, "check", lambda url, reach: ("Webhook", reach))
+    monkeypatch.setattr(courier, "send", post.send)
+    channels.create(space.access, "Ops", "unused", Notice.Kind.values)
+    return post
+
+
+@pytest.fixture
+def run(space, register, upstream):
+    """Sync a monitor that sees these things."""
+    register(monitor := scripted_monitor())
+    connection = space.connect("watched", "Disks", url=upstream.url)
+
+    def sync(*seen):
+        monitor.sees = {"disks": seen}
+        return space.sync(connection)
+
+    return sync
+
+
+def tick(*, later=True):
+    if later:
+        Channel.objects.update(next_try_at=None)
+    notices.sweep()
+    for sender in delivery.start_senders():
+        sender.join()
+
+
+def full(disk, summary="It is full."):
+    return Condition("full", str(disk), summary)
+
+
+def test_a_waiting_call_is_told_once_without_its_arguments(space, register, upstream, post):
+    register(Remote)
+    space.connect("remote", "Mail", base_url=upstream.url)
+    agent = space.agent()
+    calls = [agent.post("tools/mail_write/", json={"value": f"private {n}"}).json() for n in (1, 2)]
+    notices.sweep()
+    space.decide(calls[0], "deny")
+    tick()
+    tick()
+    [(title, body)] = post
+    assert title == "Handbook: 1 call waits for approval"
+    assert body.splitlines()[1:] == [
+        "- Mail: Assistant asks to call write",
+        "http://127.0.0.1:8000/data-sets/handbook/approvals/",
+    ]
+    assert Browser(space.user).get("approvals/").status_code == 200
+
+
+def test_a_failing_sync_is_told_once_and_a_flapping_one_hourly(post, run):
+    down = IntegrationError("transport", "It is down.")
+    for seen in ([down], [down], [], [down], [], [down]):
+        run(*seen)
+        tick()
+    assert [each.title for each in post] == ["Handbook: 1 sync is failing"]
+    assert "- Disks: It is down." in post[0].body
+    Notice.objects.update(created_at=timezone.now() - notices.QUIET)
+    for _ in range(3):
+        tick()
+    assert len(post) == 2
+
+
+def test_500_findings_are_one_message_and_are_pruned_once_resolved(post, run):
+    run(*map(full, range(500)))
+    tick()
+    [(title, body)] = post
+    assert title == "Handbook: 500 new findings"
+    assert "- and 497 more" in body
+    run(*map(full, range(501)))
+    tick(later=False)
+    assert len(post) == 1
+    tick()
+    assert post[1].title == "Handbook: 1 new finding"
+    run()
+    Notice.objects.update(created_at=timezone.now() - notices.QUIET)
+    tick()
+    tick()
+    assert (len(post), Notice.objects.count()) == (2, 0)
+
+
+def test_outside_text_makes_no_mention_tag_link_or_line(post, run):
+    run(full(1, "<!channel> @everyone\n<img src=x> [pay](here)\u202e" + "x" * 500))
+    tick()
+    assert not set("<>@[]\u202e") & set(post[0].body)
+    assert [len(line) <= 202 for line in post[0].body.splitlines()] == [True] * 3
+
+
+def test_a_refused_renewal_is_told_but_not_a_connection_that_was_never_connected(post, run):
+    for problem in (NOT_CONNECTED, "The grant was revoked."):
+        connection = Connection.objects.get()
+        connection.require_authorization(problem)
+        connection.save()
+        tick()
+    [(title, body)] = post
+    assert title == "Handbook: 1 connection needs reconnecting"
+    assert "revoked" in body
+
+
+def test_a_channel_hears_only_its_kinds_and_its_data_set(space, post, run):
+    channels.update(space.access, Channel.objects.get(), kinds=["sync"])
+    other = DataSet.objects.create(name="Other", slug="other")
+    other.channels.create(name="Theirs", kinds=Notice.Kind.values)
+    run(full(1))
+    tick()
+    assert post == []
+
+
+def test_failures_back_off_are_given_up_visibly_and_recover(space, post, run):
+    run(full(1))
+    post.error, pauses = "It is down.", []
+    for _ in range(delivery.MAX_ATTEMPTS):
+        tick()
+        tick(later=False)
+        channel = Channel.objects.get()
+        pauses.append(round((channel.next_try_at - channel.tried_at) / timedelta(minutes=1)))
+    tick()
+    assert pauses == [1, 2, 4, 8, 16, 30, 30, 30, 30, 30]
+    assert len(post) == delivery.MAX_ATTEMPTS
+    assert "1 notice could not be sent" in Browser(space.user).get("settings/notifications/").text
+    post.error = ""
+    channels.send_test(space.access, channel)
+    tick(later=False)
+    assert post[-1].title == "Handbook: 1 new finding"
+    assert (Channel.objects.get().given_up, Notice.objects.get().status) == (0, "sent")
+
+
+def test_workers_at_once_send_it_once(post, run):
+    run(full(1))
+    together = threading.Barrier(4)
+
+    def work(_):
+        together.wait()
+        notices.sweep()
+        together.wait()
+        delivery.send_next()
+        connections.close_all()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    assert len(post) == 1
+
+
+def test_what_a_dead_worker_held_is_sent_when_its_lease_lapses(post, run, monkeypatch):
+    run(full(1))
+    with monkeypatch.context() as patch:
+        patch.setattr(courier, "send", lambda *_: 1 / 0)
+        tick()
+    tick(later=False)
+    assert post == []
+    tick()
+    assert len(post) == 1
+
+
+def test_a_hung_channel_delays_no_other(space, post, run, monkeypatch):
+    channels.create(space.access, "Other", "unused", ["finding"])
+    run(full(1))
+    release = threading.Event()
+
+    def send(channel, message):
+        if channel.name == "Ops":
+            release.wait(60)
+        return post.send(channel, message)
+
+    monkeypatch.setattr(courier, "send", send)
+    notices.sweep()
+    senders = delivery.start_senders()
+    wait_until(lambda: Notice.objects.filter(status="sent", channel__name="Other").exists())
+    assert len(post) == 1
+    release.set()
+    for sender in senders:
+        sender.join()
+    assert len(post) == 2
