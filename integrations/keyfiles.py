@@ -47,11 +47,11 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     path = path.resolve()
     descriptor, draft = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
     try:
-        with open(descriptor, "wb") as file:
+        with os.fdopen(descriptor, "wb") as file:
             yield file
             file.flush()
             os.fsync(descriptor)
-        os.replace(draft, path)
+        Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)
     folder = os.open(path.parent, os.O_RDONLY)

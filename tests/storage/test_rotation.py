@@ -84,8 +84,9 @@ def test_it_may_stop_before_any_step(known, monkeypatch):
 
     for module, name in [(rotation, "write_keys"), (vault, "reencrypt"), (vault, "use_newest_key")]:
         monkeypatch.setattr(module, name, stopping(getattr(module, name)))
-    for last in count():
-        steps, old = count(), vault.fingerprints()
+    last = -1
+    while True:
+        last, steps, old = last + 1, count(), vault.fingerprints()
         with suppress(KeyboardInterrupt):
             rotation.rotate()
             break

@@ -39,7 +39,8 @@ READ_THEM = """
 from integrations.models import Call
 from integrations.services.storage import vault
 
-print(sum(vault.decrypt(call, "undo") == str(call.pk) for call in Call.objects.filter(tool="filler")))
+calls = Call.objects.filter(tool="filler")
+print(sum(vault.decrypt(call, "undo") == str(call.pk) for call in calls))
 """
 
 

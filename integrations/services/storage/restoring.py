@@ -12,6 +12,7 @@ from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.utils import ConnectionHandler
 
 from ...models import Authorization, Call, Connection, DataSet, Installation, Invitation, Run
+from ...models.people import PasswordReset
 from .. import revision
 from ..refusals import Conflict
 from . import archive, backups, formats, rotation, tables, vault
@@ -72,7 +73,7 @@ def _drop_work_in_progress() -> None:
     running = Run.objects.filter(status=Run.Status.RUNNING)
     running.update(status=Run.Status.QUEUED, lease="", attempts=0)
     Connection.objects.exclude(renewal_lease="").update(renewal_lease="")
-    for used_once in (Authorization, Invitation):
+    for used_once in (Authorization, Invitation, PasswordReset):
         used_once.objects.all().delete()
 
 
