@@ -4,16 +4,21 @@ import csv
 import io
 import json
 import re
+import subprocess
+import sys
 import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
+from . import parsers
 from .errors import IntegrationError
 from .text import html_title, html_to_text, valid_text
 
 MAX_FILE_BYTES = 50 * 1024 * 1024
+MAX_PARSING_SECONDS = 300
+MAX_PARSING_MEMORY = 1024**3
 
 # What editors and spreadsheets save. With DOS and mainframe code pages among the candidates,
 # a short file with one pound sign passes for Greek.
@@ -54,10 +59,7 @@ def file_to_text(name: str, data: bytes) -> str:
     except IntegrationError:
         raise
     except Exception as error:  # On a damaged file, a parser may raise anything.
-        raise _unreadable(
-            f"The file is damaged, or is not {extension.upper()} "
-            f"({type(error).__name__}: {str(error)[:200]}). Save it again."
-        ) from error
+        raise _damaged(extension, f"{type(error).__name__}: {error}") from error
     return unicodedata.normalize("NFC", valid_text(text)).strip("\n").rstrip()
 
 
@@ -68,6 +70,12 @@ def _extension(name: str) -> str:
 
 def _unreadable(reason: str) -> IntegrationError:
     return IntegrationError("body", reason)
+
+
+def _damaged(extension: str, cause: str) -> IntegrationError:
+    return _unreadable(
+        f"The file is damaged, or is not {extension.upper()} ({cause[:200]}). Save it again."
+    )
 
 
 def _joined(parts: Iterable[str]) -> str:
@@ -136,21 +144,12 @@ def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
 
 
 def _pdf(data: bytes) -> str:
-    import pypdf
-
-    reader = pypdf.PdfReader(io.BytesIO(data))
-    # A file that only restricts printing or editing opens with the empty password.
-    if reader.is_encrypted and not reader.decrypt(""):
-        raise _unreadable("The PDF is encrypted. Save a copy without a password.")
-    text = _joined(f"{page.extract_text().strip()}\n\n" for page in reader.pages)
-    if not text.strip():
+    if not (text := _parsed_apart("pdf", data)).strip():
         raise _unreadable("The PDF holds no text. If it is a scan, run text recognition on it.")
     return text
 
 
 def _docx(data: bytes) -> str:
-    import mammoth
-
     if data.startswith(_OFFICE_CONTAINER):
         raise _unreadable(
             "The document is encrypted, or in the old .doc format. "
@@ -162,10 +161,27 @@ def _docx(data: bytes) -> str:
     if any(member.compress_type > zipfile.ZIP_DEFLATED for member in members):
         raise _unreadable("The document is not compressed as Word would. Save it again.")
     check_file_size(sum(member.file_size for member in members))
-    converted = mammoth.convert_to_html(
-        io.BytesIO(data), convert_image=lambda image: [], include_embedded_style_map=False
-    )
-    return html_to_text(converted.value)
+    return html_to_text(_parsed_apart("docx", data))
+
+
+def _parsed_apart(extension: str, data: bytes) -> str:
+    """In a process of its own: a small file can keep a parser busy, and no thread can be ended."""
+    limits = map(str, (MAX_PARSING_SECONDS, MAX_PARSING_MEMORY, MAX_FILE_BYTES))
+    command = [sys.executable, "-P", parsers.__file__, extension, *limits]
+    try:
+        done = subprocess.run(command, input=data, capture_output=True, timeout=MAX_PARSING_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise _unreadable("Reading the file took over the limit of 5 minutes. Split it.") from None
+    check_file_size(len(done.stdout))
+    match done.returncode:
+        case 0:
+            return done.stdout.decode(errors="surrogatepass")
+        case parsers.ENCRYPTED:
+            raise _unreadable("The PDF is encrypted. Save a copy without a password.")
+        case parsers.OUT_OF_MEMORY:
+            raise _unreadable("Reading the file needs over the limit of 1 GB of memory. Split it.")
+    cause = done.stderr.decode(errors="replace").strip() or f"status {done.returncode}"
+    raise _damaged(extension, cause)
 
 
 _READERS: dict[str, Callable[[bytes], str]] = {

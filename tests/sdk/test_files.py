@@ -8,7 +8,7 @@ import pypdf
 import pytest
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from integrations.sdk import IntegrationError, file_to_text, html_to_text, is_readable
+from integrations.sdk import IntegrationError, file_to_text, files, html_to_text, is_readable
 
 NOTE = "# Café notes\n\nThe keeper\u2019s lamp costs £5 in Köln.\n\n- oil\n- wick"
 TABLE = "name | town | note\nZoë | Malmö | salt, coarse\nJosé | Besançon | rope"
@@ -208,6 +208,26 @@ def test_docx_with_a_table_and_tracked_changes():
 )
 def test_an_unreadable_file_gives_its_reason(name, make, expected):
     assert expected in reason(name, make())
+
+
+def test_a_file_that_takes_too_long_or_too_much_memory_is_given_up(monkeypatch):
+    crowded = docx("<p/>" * 12_000_000)
+    with monkeypatch.context() as patched:
+        patched.setattr(files, "MAX_PARSING_SECONDS", 1)
+        assert "took over the limit" in reason("a.docx", crowded)
+        assert "took over the limit" in reason("a.pdf", pdf("a) Tj (" * 2_000_000))
+    monkeypatch.setattr(files, "MAX_PARSING_MEMORY", 100 * 2**20)
+    assert "of memory" in reason("a.docx", crowded)
+    assert file_to_text("a.pdf", pdf("High water")) == "High water"
+
+
+def test_the_text_of_a_pdf_is_limited_too(monkeypatch):
+    writer = pypdf.PdfWriter(clone_from=io.BytesIO(pdf("tide " * 2000)))
+    writer.pages[0].compress_content_streams()
+    writer.write(file := io.BytesIO())
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 5000)
+    assert file.tell() < 5000
+    assert "over the limit" in reason("a.pdf", file.getvalue())
 
 
 def test_no_parser_is_loaded_until_it_is_needed():
