@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from django.conf import settings
@@ -19,6 +20,7 @@ from ..services import bodies
 from ..services.access import Caller
 from ..services.refusals import Invalid, Refusal
 from ..services.team import keys
+from ..services.validation import MAX_ERRORS
 from . import problems
 
 logger = logging.getLogger(__name__)
@@ -29,8 +31,16 @@ MAX_PAGE_SIZE = 1000
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[Any, Caller]:
-        caller = keys.authenticate(keys.from_header(request.headers.get("authorization", "")))
+        key = keys.from_header(request.headers.get("authorization", ""))
+        caller = keys.authenticate(key, is_counted=not self._takes_a_toolbox(request))
         return caller.user, caller
+
+    def _takes_a_toolbox(self, request: Request) -> bool:
+        """Taking one counts against the key's rate limit, and a request must count once."""
+        route = (request.resolver_match and request.resolver_match.url_name) or ""
+        if route == "call-detail" and request.method == "GET":  # The front does the waiting.
+            return bool(request.query_params.get("wait")) and "asgi.scope" in request.META
+        return route.startswith("gate-")
 
 
 class ObjectParser(BaseParser):
@@ -89,7 +99,7 @@ def handle_exception(error: Exception, context: Any) -> Response:
     if isinstance(error, Refusal):
         refusal = error
     elif isinstance(error, exceptions.ValidationError):
-        refusal = Invalid.fields(dict(_by_path(error.detail)))
+        refusal = Invalid.fields(dict(islice(_by_path(error.detail), MAX_ERRORS)))
     elif isinstance(error, exceptions.APIException):
         refusal = Refusal(str(error.detail))
         refusal.status = error.status_code
@@ -107,6 +117,11 @@ def handle_exception(error: Exception, context: Any) -> Response:
 def _by_path(detail: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, list[str]]]:
     if isinstance(detail, dict):
         for name, inner in detail.items():
-            yield from _by_path(inner, (*path, str(name)))
+            yield from _by_path(inner, (*path, str(name)[:100]))
     else:
-        yield ".".join(path) or "body", [str(message) for message in detail]
+        yield ".".join(path) or "body", [_shortened(str(message)) for message in detail]
+
+
+def _shortened(message: str) -> str:
+    """DRF quotes a wrong choice whole, however long it is."""
+    return message if len(message) <= 500 else f"{message[:100]}…{message[-100:]}"

@@ -21,6 +21,16 @@ _PROBLEM = {
         },
     },
 }
+_RATE_LIMITED = {
+    "description": "The key is over its rate limit.",
+    "headers": {
+        "Retry-After": {
+            "description": "Seconds until the key may be used again.",
+            "required": True,
+            "schema": {"type": "integer", "minimum": 1},
+        }
+    },
+}
 
 
 class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
@@ -36,5 +46,11 @@ def add_problems(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     content = {problems.CONTENT_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     for operations in result["paths"].values():
         for operation in operations.values():
-            operation["responses"]["4XX"] = {"description": "Refused.", "content": content}
+            responses = operation["responses"]
+            responses["429"] = _RATE_LIMITED
+            responses["4XX"] = {"description": "Refused."}
+            # A status with a body of its own, as a denied call has, can be a refusal too.
+            for status in [status for status in responses if status.startswith("4")]:
+                described = responses[status]
+                responses[status] = described | {"content": described.get("content", {}) | content}
     return result

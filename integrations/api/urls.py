@@ -11,6 +11,7 @@ from . import (
     agents,
     calls,
     catalogue,
+    channels,
     connections,
     data_sets,
     findings,
@@ -38,6 +39,7 @@ inside.register("findings", findings.Findings)
 inside.register("agents", agents.Agents)
 inside.register("agents/(?P<agent_id>[^/]+)/grants", grants.Grants)
 inside.register("calls", calls.Calls)
+inside.register("channels", channels.Channels)
 inside.register("history", history.History)
 
 data_set_routes: list[Any] = [
