@@ -17,7 +17,7 @@ from ..plain import storable
 from ..refusals import Forbidden
 
 API_KEY = re.compile(r"tg_[0-9a-f]{48}")
-MAX_SEARCHED_WORDS = 20
+MAX_SEARCHED_WORDS = 20  # Each is a condition of the query.
 
 
 def record(

@@ -78,7 +78,7 @@ def rotate(caller: Caller, old: ApiKey, grace: str | None = None) -> tuple[ApiKe
     old.rotated_at, old.expires_at = now, min(old_ends_at, old.expires_at or old_ends_at)
     old.save(update_fields=["rotated_at", "expires_at"])
     ending = {"new_key": str(row), "old_key_ends": _shown(old.expires_at)}
-    _record(caller, "key.rotated", old, **ending, **_terms(row))
+    _record(caller, "key.rotated", old, **ending, new_key_expires=_terms(row)["expires"])
     return row, key
 
 
