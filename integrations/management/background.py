@@ -9,10 +9,13 @@ from typing import Any, NoReturn
 from celery import signals
 from celery.beat import Scheduler, Service
 from celery.worker import state
+from django.db import Error
 
 from project import database, embedded_broker
 from project.celery import app
 
+from ..models import Installation
+from ..services.storage import vault
 from ..services.sync import engine
 from .stopping import exit_now, stop_request
 
@@ -38,8 +41,25 @@ def beat() -> None:
 
 
 def wait_for_database() -> None:
+    _wait_while(database.problem)
+
+
+def wait_for_key() -> None:
+    def problem() -> str | None:
+        try:
+            # Only `serve` settles the key: one made here might exist on no other host.
+            if Installation.get().key_fingerprint:
+                return vault.key_problem()
+        except Error:
+            return database.problem() or "The database was away."
+        return "`tidegate serve` has yet to record the encryption key."
+
+    _wait_while(problem)
+
+
+def _wait_while(find_problem: Callable[[], str | None]) -> None:
     said = None
-    while problem := database.problem():
+    while problem := find_problem():
         if problem != said:
             logger.warning("Waiting. %s", problem)
         said = problem

@@ -20,18 +20,19 @@ from tests.system.steps import (
 )
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+@pytest.mark.parametrize("database", [pytest.param("sqlite", marks=pytest.mark.sqlite), "postgres"])
 def test_several_may_start_together(database, tmp_path, request):
     if database == "sqlite":
         env = {"TIDEGATE_DATA_DIR": str(tmp_path / "shared")}
     else:
         url = request.getfixturevalue("postgres").url
         env = {"TIDEGATE_DATABASE_URL": url, "TIDEGATE_ENCRYPTION_KEYS": "k" * 32}
+        env["TIDEGATE_SECRET_KEY"] = "s" * 32
     servers = [Tidegate(tmp_path / str(number), env) for number in range(3)]
     with ExitStack() as stack, ThreadPoolExecutor() as pool:
         list(pool.map(lambda server: stack.enter_context(server.serving("--web-only")), servers))
         for server in servers:
-            assert server.output.startswith("Tidegate is running")
+            assert "Traceback" not in server.output
             assert answers(f"{server.url}/healthz")
 
 

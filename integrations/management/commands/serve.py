@@ -11,10 +11,16 @@ from project.celery import app
 
 from ...services.storage import vault
 from ...services.team import setup
-from .. import children
+from .. import children, limits
 from ..children import Child
+from ..hosts import Host
 from ..stopping import exit_now
 from ..webserver import WebServer, listen
+
+NEEDS_THE_KEY = (
+    "Other hosts are running on this database, and this one lacks its encryption key. Set "
+    "TIDEGATE_ENCRYPTION_KEYS to their value, or to the text of their encryption.key."
+)
 
 
 class Command(BaseCommand):
@@ -32,6 +38,7 @@ class Command(BaseCommand):
         parser.add_argument("--socket", type=int, help=SUPPRESS)
 
     def handle(self, *_: Any, **options: Any) -> None:
+        limits.allow_many_files()
         if options["child"]:
             children.stop_with_parent()
             server, listener = WebServer(), socket.socket(fileno=options["socket"])
@@ -49,10 +56,18 @@ class Command(BaseCommand):
 
     def _prepare(self, host: str) -> str:
         """Make the installation ready, and give what to say once it answers."""
+        this = Host(signs_sessions=True)
+        if problem := this.disagreements().get("SECRET_KEY"):
+            raise CommandError(f"{problem} By default it is in secret.key in the data folder.")
         database.migrate()
         embedded_broker.prepare(app)
         if problem := vault.key_problem():
+            # Alone, it starts, so that records stay readable. Beside others, it would fail calls
+            # that they can answer.
+            if this.others():
+                raise CommandError(NEEDS_THE_KEY)
             self.stderr.write(problem)
+        this.keep_looking()
         lines = [
             f"Tidegate is running at {settings.PUBLIC_URL}/ (Ctrl-C stops it).",
             f"Its data folder is {settings.DATA_DIR}",

@@ -4,9 +4,8 @@ from typing import Any
 from django.core.management import BaseCommand
 from django.db import connection
 
-from ...models import Installation
-from ...services.storage import vault
-from .. import background, children
+from .. import background, children, limits
+from ..hosts import Host
 
 
 class Command(BaseCommand):
@@ -17,13 +16,13 @@ class Command(BaseCommand):
         children.add_arguments(parser)
 
     def handle(self, *_: Any, beat: bool, child: bool, **options: Any) -> None:
+        limits.allow_many_files()
         if child:
             children.stop_with_parent()
         else:
             background.wait_for_database()
-            # Only `serve` settles the key: one made here might exist on no other host.
-            if Installation.get().key_fingerprint and (problem := vault.key_problem()):
-                self.stderr.write(problem)
+            background.wait_for_key()
+            Host(signs_sessions=False).keep_looking()
             connection.close()
             print("The worker is running.", flush=True)
         background.run(background.worker, *([background.beat] if beat else []))
