@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from django.db import Error
+from django.db import Error, InterfaceError, OperationalError
+from django.db import connection as database
 from django.db.models import F
 from django.utils import timezone
 
@@ -52,6 +53,12 @@ def execute(lease: Lease, *, waits_for_index: bool = True) -> None:
     except Interrupted:
         _hand_back(lease)
         return
+    except Error as error:
+        if not _is_outage(error):
+            raise
+        logger.warning("%s lost the database. It resumes when its lease ends: %s", run, error)
+        database.close()
+        return
     finally:
         _held.discard(lease)
     logger.info("%s of %r ended as %s. %s", run, run.connection.name, run.status, run.detail)
@@ -66,6 +73,11 @@ def hand_back_runs() -> None:
 def _hand_back(lease: Lease) -> None:
     # If the run was cancelled or taken over, the lease is gone and this changes nothing.
     lease.release(Run.Status.QUEUED, attempts=F("attempts") - 1)
+
+
+def _is_outage(error: BaseException) -> bool:
+    """No fault of the source's, so the run must not fail and wait for its next turn."""
+    return database.vendor == "postgresql" and isinstance(error, OperationalError | InterfaceError)
 
 
 def _index(run: Run) -> None:
@@ -108,6 +120,8 @@ def _attempt(lease: Lease) -> _Ending:
         integration = source.build()
         return _sync(lease, source, integration)
     except (Exception, SystemExit) as error:
+        if _is_outage(error):
+            raise
         source.note(error)
         # The client has already sat out a short wait, to no avail.
         wait = asked_wait(error) or 0
@@ -136,8 +150,11 @@ def _sync(lease: Lease, source: Configured, integration: BaseIntegration) -> _En
     source.entry.manager.__init__(manager)
     try:
         manager.sync(integration)
-    finally:
-        store.flush()  # What arrived before a failure is still good.
+    except BaseException as error:
+        if not _is_outage(error):
+            store.flush()  # What arrived before a failure is still good.
+        raise
+    store.flush()
     if store.is_complete:
         store.propose_unseen()
     return _Ending(gap=store.gap, was_complete=store.is_complete)

@@ -92,7 +92,8 @@ def recover() -> None:
     abandoned.filter(attempts__gte=MAX_ATTEMPTS).update(
         status=Run.Status.FAILED,
         error_kind="internal",
-        detail=f"The worker died {MAX_ATTEMPTS} times during this run. See its log.",
+        detail=f"The worker died {MAX_ATTEMPTS} times during this run, or lost the database. "
+        "See its log.",
         lease="",
         finished_at=now,
     )
