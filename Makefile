@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := -m pip --disable-pip-version-check
 
-.PHONY: run test lint constraints
+.PHONY: run test test-postgres lint constraints
 
 CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
 	echo "Tidegate needs Python 3.11 or later, but $(PYTHON) gives: $$($(PYTHON) -V 2>&1)"; \
@@ -16,6 +16,10 @@ run: $(VENV)/.has-tidegate
 # Three at a time, because many tests spend their time waiting for servers.
 test: $(VENV)/.has-dev-tools
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+# Every test that reaches a database or broker, on a throwaway PostgreSQL and Redis.
+test-postgres: $(VENV)/.has-dev-tools
+	$(BIN)/python -m tests.on_postgres --numprocesses 3 --dist loadfile -m storage $(ARGS)
 
 # The last two load the settings, which must not touch a real installation.
 lint: $(VENV)/.has-dev-tools

@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("tests.system.steps")
 
 pytest_plugins = [
     "tests.host",
+    "tests.selection",
     "tests.servers.gitea",
     "tests.servers.mediawiki",
     "tests.servers.minio",

@@ -1,4 +1,7 @@
-"""The real settings, on a throwaway data folder. TEST_DATABASE_URL selects PostgreSQL."""
+"""The real settings, on a throwaway data folder.
+
+TEST_DATABASE_URL selects PostgreSQL, and TEST_BROKER_URL Redis.
+"""
 
 import atexit
 import os
@@ -9,6 +12,7 @@ for name in [name for name in os.environ if name.startswith("TIDEGATE_")]:
     del os.environ[name]
 os.environ["TIDEGATE_DATA_DIR"] = tempfile.mkdtemp(prefix="tidegate-tests-")
 os.environ["TIDEGATE_DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")
+os.environ["TIDEGATE_BROKER_URL"] = os.environ.get("TEST_BROKER_URL", "")
 atexit.register(shutil.rmtree, os.environ["TIDEGATE_DATA_DIR"], ignore_errors=True)
 
 from project.settings import *  # noqa: E402, F403

@@ -34,7 +34,7 @@ class Postgres:
     @contextmanager
     def running(self):
         command = [program("postgres"), "-D", self.folder / "data", "-k", self.folder, "-F"]
-        command += ["-h", "127.0.0.1", "-p", self.port]
+        command += ["-h", "127.0.0.1", "-p", self.port, "-N", 300]
         log = self.folder / "server.log"
         with running(command, log, self._answers, cwd=self.folder, **OWNER) as self.process:
             try:

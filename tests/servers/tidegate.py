@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from tests.servers import shared
 from tests.servers.processes import free_port, running
 
 EXECUTABLE = Path(sys.executable).with_name("tidegate")
@@ -34,7 +35,8 @@ class Tidegate:
             for name, value in os.environ.items()
             if not name.startswith(("TIDEGATE_", "DJANGO_", "CELERY_"))
         }
-        self.env = inherited | {"TIDEGATE_DATA_DIR": str(self.data_dir)} | (env or {})
+        own = {"TIDEGATE_DATA_DIR": str(self.data_dir)} | (env or {})
+        self.env = inherited | shared.variables_for(own["TIDEGATE_DATA_DIR"]) | own
         self.process = None
         self._key = None
         self._log_start = 0

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
+import psycopg
 
 from tests.servers.processes import require, wait_until
 
@@ -112,5 +113,9 @@ def is_running(pid):
 
 
 def query(tidegate, statement, file="tidegate.sqlite3"):
+    if url := tidegate.env.get("TIDEGATE_DATABASE_URL"):
+        with psycopg.connect(url) as database:
+            cursor = database.execute(statement)
+            return cursor.fetchall() if cursor.description else []
     with closing(sqlite3.connect(tidegate.data_dir / file, timeout=30)) as database, database:
         return database.execute(statement).fetchall()

@@ -2,10 +2,9 @@
 
 import os
 import signal
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -13,6 +12,7 @@ import pytest
 
 from tests.servers.processes import wait_until
 from tests.servers.tidegate import Tidegate
+from tests.system.steps import query
 
 PLUGINS = {
     "TIDEGATE_INTEGRATION_PLUGINS": "tests.plugins.Remote",
@@ -76,7 +76,6 @@ def test_pending_survives_a_restart_and_a_crash_mid_write_is_unknown(first, upst
     with first.serving("--web-only"):
         assert first.client().post(f"{call}approve/").status_code == 409
         # Instead of waiting for the lease to run out.
-        with closing(sqlite3.connect(first.data_dir / "tidegate.sqlite3")) as database, database:
-            database.execute("UPDATE integrations_call SET expires_at = started_at")
+        query(first, "UPDATE integrations_call SET expires_at = started_at")
         assert first.client().get(call).json()["status"] == "unknown"
     assert len(upstream.seen) == 1

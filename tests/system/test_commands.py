@@ -71,6 +71,7 @@ def test_sync_needs_no_worker_and_fails_if_a_run_does(harbour, private_wiki):
     assert f"0 added, 0 changed, {pages} unchanged" in done.stdout
 
 
+@pytest.mark.sqlite
 def test_sync_follows_the_run_that_a_worker_has(tidegate, stalled_wiki):
     def newest_wake_up():
         newest = "SELECT max(id) FROM kombu_message WHERE payload LIKE '%integrations.sync%'"

@@ -3,6 +3,8 @@
 from base64 import b64encode, urlsafe_b64encode
 from urllib.parse import quote, quote_plus
 
+import pytest
+
 from tests.system.steps import HARBOUR, connect, do_main_job, every_page, finished_run, signed_in
 
 WRONG_PASSWORD = "wrong canary/+&=%~? 7f3a91c2d8e64b05"
@@ -56,6 +58,7 @@ def assert_no_secret(places, wiki):
     assert [name for name, content in places.items() if any(f in content for f in forms)] == []
 
 
+@pytest.mark.sqlite
 def test_on_sqlite_with_no_other_service(installation, wiki):
     with installation.serving() as tidegate:
         do_main_job(tidegate, wiki)

@@ -56,6 +56,7 @@ def test_ctrl_c_stops_every_process_quietly(installation):
     assert greeting.startswith("Tidegate is running")
 
 
+@pytest.mark.sqlite
 def test_files_are_private_and_only_in_the_data_folder(installation):
     installation.data_dir.mkdir(mode=0o755)
     with installation.serving() as tidegate:
@@ -143,6 +144,7 @@ def test_a_worker_that_keeps_dying_stops_everything(tidegate):
     assert "The worker keeps dying" in tidegate.output
 
 
+@pytest.mark.sqlite
 def test_delivered_messages_are_pruned(installation):
     delivered = "SELECT id FROM kombu_message WHERE NOT visible"
     with installation.serving() as tidegate:
