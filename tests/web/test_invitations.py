@@ -11,7 +11,7 @@ from integrations.models import DataSet, Event, Invitation, Membership
 from integrations.models.people import Standing
 from integrations.services.access import Caller, enter
 from integrations.services.team import data_sets, groups, people
-from tests.web.test_accounts import PERSON
+from tests.web.test_accounts import PASSWORD, PERSON
 
 pytestmark = [pytest.mark.django_db, pytest.mark.database]
 
@@ -69,6 +69,17 @@ def test_an_admin_makes_only_guests_who_cannot_create_data_sets(member, access, 
 def test_a_superuser_chooses_the_standing(root, client, standing):
     assert client.post(invite(root, "/invitations/", standing=standing, role=""), PERSON).url == "/"
     assert Standing.of(User.objects.get(username="newcomer")) == standing
+    joined = Event.objects.get(action="person.created")
+    assert joined.details == {"standing": standing, "invited_by": "root"}
+
+
+def test_signing_in_leads_back_to_a_link_that_can_raise_ones_standing(root, client):
+    User.objects.create_user("known", password=PASSWORD)
+    link = invite(root, "/invitations/", standing="superuser", role="")
+    sign_in = re.search(r'href="(/login/\?next=[^"]+)"', client.get(link).text)[1]
+    assert client.post(sign_in, {"username": "known", "password": PASSWORD}).url == link
+    client.post(link)
+    assert User.objects.get(username="known").is_superuser
 
 
 def test_a_role_and_a_data_set_come_together(root, access):

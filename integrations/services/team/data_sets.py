@@ -102,9 +102,9 @@ def give_role(caller: Caller, data_set: DataSet, who: User | Group, role: str) -
     """For a service that holds the lock and has checked the right."""
     kind = "group" if isinstance(who, Group) else "user"
     holder: dict[str, Any] = {kind: who}
-    before = data_set.memberships.filter(**holder).values("role").first() or {}
+    before = data_set.memberships.filter(**holder).values_list("role", flat=True).first()
     membership, _ = data_set.memberships.update_or_create(defaults={"role": role}, **holder)
-    if change := history.differences(before, {"role": role}):
+    if change := history.differences({"role": before}, {"role": role}):
         history.record(caller, data_set, "role.set", who, kind=kind, **change)
     return membership
 

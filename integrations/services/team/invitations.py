@@ -71,12 +71,13 @@ def accept(token: str, user: User) -> Invitation:
     """Saves the user, if new. Someone with an account loses nothing that they have."""
     revision.lock()
     invitation, caller = opened(token), Caller(user=user)
+    standing, maker = Standing(invitation.standing), str(invitation.maker)
     if user.pk is None:
-        people.enrol(caller, user, Standing(invitation.standing))
+        people.enrol(caller, user, standing, invited_by=maker)
     elif not adds_anything(invitation, user):
         raise Conflict("You already have all that this invitation gives, so it was not used.")
     elif _raises_standing(invitation, user):
-        people.change_standing(caller, user, Standing(invitation.standing))
+        people.change_standing(caller, user, standing, invited_by=maker)
     if invitation.data_set and _raises_role(invitation, user):
         data_sets.give_role(caller, invitation.data_set, user, invitation.role)
     return _end(caller, invitation, "invitation.accepted")

@@ -1,7 +1,6 @@
 """Changing a password, and the links with which a forgotten one is replaced."""
 
 from django.conf import settings
-from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import User
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import transaction
@@ -19,7 +18,7 @@ LINK_IS_DEAD = (
 
 
 class _Tokens(PasswordResetTokenGenerator):
-    def _make_hash_value(self, user: AbstractBaseUser, timestamp: int) -> str:
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         row = links.open_resets().filter(user_id=user.pk).values_list("pk", flat=True).first()
         return f"{super()._make_hash_value(user, timestamp)}:{row}"
 

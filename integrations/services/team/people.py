@@ -47,12 +47,12 @@ def add(caller: Caller, user: User, standing: Standing) -> None:
     enrol(caller, user, standing)
 
 
-def enrol(caller: Caller, user: User, standing: Standing) -> None:
+def enrol(caller: Caller, user: User, standing: Standing, **details: str) -> None:
     """Save a new person. For a service that holds the lock and has checked the right."""
     if lookup.alike(User.objects.all(), "username", user.username):
         raise Invalid.field("username", "A user with that username already exists.")
     _save_with(user, standing)
-    history.record(caller, None, "person.created", user, standing=standing)
+    history.record(caller, None, "person.created", user, standing=standing, **details)
 
 
 @transaction.atomic
@@ -63,12 +63,12 @@ def set_standing(caller: Caller, user: User, standing: Standing) -> None:
     links.delete_lapsed(caller)
 
 
-def change_standing(caller: Caller, user: User, standing: Standing) -> None:
+def change_standing(caller: Caller, user: User, standing: Standing, **details: str) -> None:
     """For a service that holds the lock and has checked the right."""
     if (before := Standing.of(user)) != standing:
         _save_with(user, standing)
         change = history.differences({"standing": before}, {"standing": standing})
-        history.record(caller, None, "person.changed", user, **change)
+        history.record(caller, None, "person.changed", user, **change, **details)
 
 
 @transaction.atomic

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
-from django.contrib.auth.forms import AuthenticationForm
+from django.contrib.auth.forms import AuthenticationForm, SetPasswordForm
 from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView, PasswordResetConfirmView
 from django.http import HttpRequest, HttpResponse
@@ -34,7 +34,7 @@ class ResetPassword(PasswordResetConfirmView):
     form_class = ResetForm
     token_generator = passwords.tokens
 
-    def form_valid(self, form: ResetForm) -> HttpResponse:
+    def form_valid(self, form: "SetPasswordForm[User]") -> HttpResponse:
         user = form.save(commit=False)
         try:
             passwords.reset(user)
