@@ -166,6 +166,22 @@ def test_an_admin_cannot_send_the_value_anywhere_new(space, remote, upstream, se
         assert moved.json()["references"] == {}
 
 
+def test_an_admin_cannot_change_how_the_value_is_sent(space, upstream):
+    made = add(
+        space,
+        "json_api",
+        {"token": "file:token"},
+        url=upstream.url,
+        auth="header",
+        key_name="X-Key",
+    )
+    admin = space.member("admin")
+    for config in ({"auth": "query"}, {"key_name": "User-Agent"}):
+        assert "somewhere new" in admin.verify(made, config=config).text
+    assert upstream.seen == []
+    assert admin.edit(made, config={"title_path": "subject"}).status_code == 200
+
+
 def test_a_superuser_gives_the_reference_again_for_another_origin(space, remote):
     with scripted_server() as other:
         other.routes["/data"] = {}

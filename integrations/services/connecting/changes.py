@@ -30,7 +30,7 @@ def snapshot(connection: Connection) -> Snapshot:
     values = stored.without_references(connection)
     plain = {column: getattr(connection, column) for column in _COLUMNS}
     plain |= {f"references.{path}": each for path, each in stored.references_of(connection).items()}
-    secret = {}
+    secret: dict[str, Any] = {}
     for path, field, value in leaves(fields, values, "config."):
         if not field.secret:
             plain[path] = value

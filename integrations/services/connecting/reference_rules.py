@@ -1,13 +1,13 @@
 """Who may choose a reference, and where its value may go."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ...models import Connection
 from ...sdk import IntegrationError
 from ...sdk.addresses import Origin
-from ...sdk.fields import leaves
+from ...sdk.fields import FieldSpec, leaves
 from ...sdk.scrubbing import Scrubber
 from ..access import Access
 from ..plain import storable
@@ -60,17 +60,20 @@ def require_same_destination(connection: Connection, draft: Configured) -> None:
         before = configured.outline(connection, draft.references)
     except IntegrationError:
         before = None
-    if before is None or _destination(before) != _destination(draft):
+    paths = draft.references.by_path
+    if before is None or _destination(before, paths) != _destination(draft, paths):
         message = (
-            "This change would send the reference's value to another address, or trust another "
-            "CA with it. Ask a superuser, or enter a value in its place."
+            "This change would send the reference's value somewhere new, or trust another CA "
+            "with it. Ask a superuser, or enter a value in its place."
         )
-        raise Invalid.fields({f"references.{path}": [message] for path in draft.references.by_path})
+        raise Invalid.fields({f"references.{path}": [message] for path in paths})
 
 
-def _destination(settings: Configured) -> list[Any]:
+def _destination(settings: Configured, referenced: Collection[str]) -> list[Any]:
     entry, values = settings.entry, settings.values
     found = list(leaves(entry.visible_fields, values))
+    # A choice that a secret depends on says how it is sent, with the other fields that do.
+    choices = {f.shown_when[0] for path, f, _ in found if f.shown_when and path in referenced}
     return [
         {Origin.of(address) for address in settings.addresses},
         stored.origins_in(entry, values),
@@ -78,16 +81,21 @@ def _destination(settings: Configured) -> list[Any]:
         settings.ca_certificate,
         # The token endpoint may be built or discovered from the whole of this.
         values.get(entry.oauth.OAUTH_FIELD) if entry.oauth else None,
-        # These lead to another server at the same address.
-        [value for _, field, value in found if field.name.lower().split("_")[-1] == "port"],
-        [
-            item
-            for _, field, value in found
-            if field.kind == "map" and value
-            for key, item in value.items()
-            if key.lower() == "host"
-        ],
+        {path: server for path, field, value in found if (server := _server_in(field, value))},
+        {
+            path: value
+            for path, field, value in found
+            if not field.secret and (field.shown_when or [field.name])[0] in choices
+        },
     ]
+
+
+def _server_in(field: FieldSpec, value: Any) -> Any:
+    """A port or a Host header, which leads to another server at the same address."""
+    if field.kind == "map":
+        return [item for key, item in (value or {}).items() if key.lower() == "host"]
+    is_port = field.name.lower().split("_")[-1] == "port"
+    return value if is_port or str(value).lower() == "host" else None
 
 
 def require_nothing_left(draft: Configured, given: Values) -> None:
