@@ -77,7 +77,7 @@ class _Listener(logging.Handler):
 
 
 def _load(url: str) -> tuple[str, Any]:
-    parts = url_to_dict(url) or {}
+    parts = url_to_dict(url) or {}  # type: ignore[no-untyped-call]
     scheme = parts.get("schema") or url.partition("://")[0].lower()
     service = next((name for name, schemes in SERVICES.items() if scheme in schemes), None)
     if scheme in ("http", "https"):

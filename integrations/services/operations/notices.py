@@ -31,13 +31,15 @@ def sweep() -> None:
 def _bring_up_to_date(channel: Channel) -> None:
     # Notices before causes, or one that another worker has just added would seem to have none.
     rows = channel.notices.values_list("kind", "cause", "pk", "status", "created_at")
-    known = {(kind, cause): rest for kind, cause, *rest in rows}
+    known = {(kind, cause): (pk, status, at) for kind, cause, pk, status, at in rows}
     causes = {
         (kind, str(pk)): f"{subject}: {detail}"
         for kind in channel.kinds
         for pk, subject, detail in _CAUSES[kind](channel.data_set_id)
     }
-    over, gone, quiet_since = [], [], timezone.now() - QUIET
+    over: list[int] = []
+    gone: list[int] = []
+    quiet_since = timezone.now() - QUIET
     for key, (pk, status, created_at) in known.items():
         if status == Notice.Status.OVER:
             if created_at < quiet_since:
