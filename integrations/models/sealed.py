@@ -15,7 +15,7 @@ class Sealed(models.Model):
     class Meta:
         abstract = True
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         """Leaves out ciphertext that is as it was read: its key may have been retired since."""
         names = options.get("update_fields")
         if not self._state.adding and self.pk is not None and not options.get("force_insert"):
@@ -28,8 +28,10 @@ class Sealed(models.Model):
         self._note_stored(names)
 
     @classmethod
-    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
-        row = super().from_db(db, field_names, values)
+    def from_db(
+        cls, db: str | None, field_names: Collection[str], values: Collection[Any], **options: Any
+    ) -> Self:
+        row = super().from_db(db, field_names, values, **options)
         row._note_stored(field_names)
         return row
 
@@ -48,7 +50,8 @@ class Sealed(models.Model):
 
     def _note_stored(self, names: Iterable[str] | None) -> None:
         values = vars(self)
-        noted = {name: values[name] for name in names or values if name.startswith(PREFIX)}
+        names = values if names is None else names
+        noted = {name: values[name] for name in names if name.startswith(PREFIX)}
         # An empty value is always written, because it may be meant to clear a newer one.
         self._as_stored = {
             name: value for name, value in (self._as_stored | noted).items() if value

@@ -50,8 +50,17 @@ def succeed(tidegate, *arguments):
     return done.stdout
 
 
-def note(api, text):
-    return ok(api.post(f"{HARBOUR}/tools/logbook_note/", json={"text": text}))
+def agent_key(api):
+    return ok(api.post(f"{HARBOUR}/agents/", json={"name": "Pilot", "access": "all"}))["key"]
+
+
+def note(api, key):
+    """An agent's write, which the administrator approves."""
+    as_agent = {"Authorization": f"Bearer {key}"}
+    call = ok(api.post(f"{HARBOUR}/tools/logbook_note/", json={"text": "calm"}, headers=as_agent))
+    call = ok(api.post(f"{HARBOUR}/calls/{call['id']}/approve/", json={}))
+    assert call["status"] == "succeeded", call
+    return call
 
 
 def test_rotation_under_writes_survives_kills(installation):
@@ -60,7 +69,8 @@ def test_rotation_under_writes_survives_kills(installation):
     with installation.serving("--web-only") as tidegate, tidegate.client() as api:
         create_data_set(api)
         logbook = connect(api, "logbook", {"api_token": "first token"})
-        written = [note(api, "first")]
+        key = agent_key(api)
+        written = [note(api, key)]
         succeed(tidegate, "shell", "-c", MANY_CALLS)
         old_key = key_file.read_text()
         ((old,),) = query(tidegate, "SELECT key_fingerprint FROM integrations_installation")
@@ -72,10 +82,10 @@ def test_rotation_under_writes_survives_kills(installation):
             return query(tidegate, statement)[0][0]
 
         def keep_writing():
-            while not stop.wait(0.1):
+            while not stop.wait(0.25):
                 config = {"api_token": f"token {len(written)}"}
                 ok(api.patch(f"{HARBOUR}/connections/{logbook['id']}/", json={"config": config}))
-                written.append(note(api, "more"))
+                written.append(note(api, key))
 
         with ThreadPoolExecutor() as threads:
             writing = threads.submit(keep_writing)
@@ -131,6 +141,7 @@ def test_a_backup_made_during_a_sync_moves_to_postgresql_and_back(
             assert (run["status"], run["added"], run["unchanged"]) == ("succeeded", pages * 10, 0)
             assert pages > 1
             connect(moved_api, "logbook", {"api_token": "made on PostgreSQL"})
+            key = agent_key(moved_api)
             succeed(moved, "backup", file)
             assert "--replace" in moved.run("restore", file).stderr
             succeed(moved, "restore", file, "--replace")
@@ -139,6 +150,6 @@ def test_a_backup_made_during_a_sync_moves_to_postgresql_and_back(
             for client in (moved_api, api):
                 found = ok(client.get(f"{HARBOUR}/records/", params={"q": f"side{pages - 1}"}))
                 assert len(found["results"]) == 10
-                assert note(client, "after")["status"] == "succeeded"
+                note(client, key)
                 ok(client.post(f"{HARBOUR}/connections/{source['id']}/sync/", json={}))
                 assert finished_run(client, source)["added"] == 10

@@ -28,7 +28,7 @@ def newest() -> set[Migration]:
 
 def models_at(migrations: Iterable[Migration]) -> dict[str, type[Model]]:
     """The models as they were in that format, by table."""
-    state = MigrationLoader(None).project_state(list(migrations))  # type: ignore[arg-type]
+    state = MigrationLoader(None).project_state(list(migrations))
     return {
         model._meta.db_table: model
         for model in state.apps.get_models(include_auto_created=True)
