@@ -45,9 +45,9 @@ def by_data_set(
             data_set__in=visible_data_sets(caller).filter(pk__in=wanted),
             hour__gte=numbers.start * hours_each,
         )
-        .values("data_set", number=F("hour") / hours_each)
+        .values_list("data_set", F("hour") / hours_each)
         .annotate(**{name: Sum("amount", filter=only, default=0) for name, only in _SUMS.items()})
     )
-    sums = {(row["data_set"], row["number"]): {name: row[name] for name in _SUMS} for row in rows}
+    sums = {(pk, number): dict(zip(_SUMS, amounts, strict=True)) for pk, number, *amounts in rows}
     starts = {n: datetime.fromtimestamp(n * hours_each * 3600, UTC) for n in numbers}
     return {pk: [Period(starts[n], **sums.get((pk, n), {})) for n in numbers] for pk in wanted}
