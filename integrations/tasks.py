@@ -95,7 +95,7 @@ def _has_the_key() -> bool:
 
 @worker_ready.connect
 def _catch_up(**_: Any) -> None:
-    broker.wake(sweep.name)
+    sweep.delay()
 
 
 @worker_shutting_down.connect
