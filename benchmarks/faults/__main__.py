@@ -1,5 +1,6 @@
 """python -m benchmarks.faults [--seed N] [--kills N] [--restarts N] [--logs FOLDER]"""
 
+import signal
 import sys
 import tempfile
 import time
@@ -18,6 +19,7 @@ def main():
     parser.add_argument("--restarts", type=int, default=9)
     parser.add_argument("--logs", type=Path, help="A new folder in which to keep the logs.")
     given, started = parser.parse_args(), time.monotonic()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the hosts are stopped.
     with tempfile.TemporaryDirectory(prefix="tidegate-faults-") as scratch:
         folder = (given.logs or Path(scratch)).absolute()
         folder.mkdir(exist_ok=True)
@@ -38,20 +40,27 @@ def describe(seen, counts):
     def some(names):
         return ", ".join(f"{counts[name]} {name}" for name in names)
 
-    statuses = Counter(call["status"] for call in seen.calls.values())
+    def outcome(call):
+        if call["status"] == "unknown":
+            return f"unknown and {'sent' if call['arguments']['reference'] in paid else 'not sent'}"
+        return f"failed {call['error']['kind']}" if call["status"] == "failed" else call["status"]
+
+    paid = dict(seen.paid)
+    outcomes = Counter(map(outcome, seen.calls.values()))
+    counts += outcomes
     print(f"Kills: {len(seen.killed_at)} ({some(chaos.KILLS)})")
     print(f"Servers: {some(chaos.RESTARTS)}")
     print(f"Records: {len(seen.records)} of {len(seen.items)}")
     print(f"Syncs: {some(sorted(name for name in counts if name.startswith('runs ')))}")
     print(f"Clients: {some(['reads', 'repeated requests'])}")
-    print(f"Writes: {len(seen.paid)} in the ledger; calls {dict(statuses.most_common())}")
+    print(f"Writes: {len(seen.paid)} in the ledger; {some(sorted(outcomes))}")
     every = [grant for grants in seen.grants.values() for grant in grants]
     for label, has_grace in (("with", True), ("without", False)):
         grants = [grant for grant in every if bool(grant.grace) == has_grace]
         print(
             f"Tokens {label} grace: {sum(grant.rotations for grant in grants)} rotations, "
             f"{sum(grant.repeats for grant in grants)} recovered by asking again, "
-            f"{sum(grant.is_revoked for grant in grants)} lost and connected again by a person"
+            f"{sum(grant.is_revoked for grant in grants)} lost, needing Reconnect"
         )
 
 

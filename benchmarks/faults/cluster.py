@@ -59,6 +59,7 @@ class Host(Tidegate):
                 stderr=subprocess.STDOUT,
                 env=self.env,
                 cwd=self.cwd,
+                start_new_session=True,
             )
 
 

@@ -50,7 +50,9 @@ def run(folder, *, seed, kills, restarts, accounts, waits_for_leases=True):
         if not waits_for_leases:
             cluster.query(END_LEASES)
         pings = _settle(cluster, traffic)
-        runs = Counter(f"runs {run['status']}" for run in traffic.listed("runs/"))
+        runs = Counter(
+            f"runs {run['status']} {run['error_kind']}".strip() for run in traffic.listed("runs/")
+        )
         return _gather(cluster, upstream, traffic, pings, chance), counts + runs + traffic.counts
 
 
