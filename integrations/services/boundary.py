@@ -4,8 +4,8 @@ import asyncio
 import contextvars
 import inspect
 import logging
-from collections.abc import Awaitable, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -21,8 +21,8 @@ MAX_LINE_LENGTH = 600
 # More than any result has room for, so that an endless generator ends.
 _MAX_ITEMS = 50_000
 
-# Plain methods spend their time waiting for other systems, so there are many threads.
-_threads = ThreadPoolExecutor(512, "integration")
+# Started as needed. Each connection has a limit of its own, far below this one.
+_threads = ThreadPoolExecutor(8192, "integration")
 
 
 @dataclass(frozen=True)
@@ -49,19 +49,24 @@ async def invoke(
     arguments: dict[str, Any],
     seconds: float,
     then: Callable[[Any], Any] = lambda value: value,
+    on_thread: Callable[[Future[Any]], None] = lambda thread: None,
 ) -> Any:
     """Run a plain or async method, and `then` on its value, without holding up the loop."""
     try:
         async with asyncio.timeout(seconds):
             if inspect.iscoroutinefunction(method):
                 value = method(**arguments)
-            elif not _is_async(value := await _in_thread(method, arguments, then)):
-                return value
+            else:
+                on_thread(thread := _in_thread(method, arguments, then))
+                if not _is_async(value := await asyncio.wrap_future(thread)):
+                    return value
             if inspect.isasyncgen(value):
                 done = [item async for item in value]
             else:
                 done = await value
-            return then(done) if _is_small(done) else await _in_thread(lambda: done, {}, then)
+            if _is_small(done):
+                return then(done)
+            return await asyncio.wrap_future(_in_thread(lambda: done, {}, then))
     except TimeoutError:
         raise IntegrationError(
             "timeout", "The other system did not answer in time. Try again later."
@@ -75,7 +80,7 @@ async def invoke(
 
 def _in_thread(
     method: Callable[..., Any], arguments: dict[str, Any], then: Callable[[Any], Any]
-) -> Awaitable[Any]:
+) -> Future[Any]:
     def run() -> Any:
         try:
             if _is_async(value := method(**arguments)):
@@ -85,7 +90,7 @@ def _in_thread(
             # Passed to the loop, the first would stop it and the second would never arrive.
             raise RuntimeError(repr(error)) from error
 
-    return asyncio.get_running_loop().run_in_executor(_threads, contextvars.copy_context().run, run)
+    return _threads.submit(contextvars.copy_context().run, run)
 
 
 def _is_async(value: Any) -> bool:

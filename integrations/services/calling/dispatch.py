@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from django.db import transaction
 from pydantic_core import to_jsonable_python
 
 from ...models import Call
@@ -21,6 +22,7 @@ from ..storage import vault
 from . import provided
 from .answers import Answer, answer_of
 from .outcomes import Outcome
+from .slots import Slot
 from .toolbox import Offer
 
 logger = logging.getLogger(__name__)
@@ -64,11 +66,12 @@ async def undo(entry: Call, live: Live, method: str, token: Any) -> None:
 
 async def _run(entry: Call, offer: Offer, keywords: dict[str, Any]) -> Answer:
     async def send() -> Any:
-        method: Callable[..., Any] = provided.call
-        given = {"live": offer.live, "spec": offer.spec, "arguments": keywords}
-        if not offer.spec.is_provided:
-            method, given = getattr(await offer.live.ready(), offer.spec.name), keywords
-        return await invoke(method, given, SECONDS, then=partial(answer_of, offer))
+        async with Slot(offer.connection) as slot:
+            method: Callable[..., Any] = provided.call
+            given = {"live": offer.live, "spec": offer.spec, "arguments": keywords}
+            if not offer.spec.is_provided:
+                method, given = getattr(await offer.live.ready(), offer.spec.name), keywords
+            return await invoke(method, given, SECONDS, partial(answer_of, offer), slot.keep_for)
 
     answer = await _attempt(entry, offer.live, send) or Answer(None, False)
     entry.truncated, entry.has_blocks = answer.truncated, answer.has_blocks
@@ -102,6 +105,7 @@ async def _attempt(entry: Call, live: Live, send: Callable[[], Awaitable[Any]]) 
     return value
 
 
+@transaction.atomic
 def _record(entry: Call, live: Live, undoable: Undoable[Any] | None) -> None:
     if undoable:
         try:
