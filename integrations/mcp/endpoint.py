@@ -31,6 +31,7 @@ class Endpoint:
         toolbox = await toolboxes.for_key(key, slug)
         if self._serve is None:
             # The SDK takes most of a second and 70 MB to import, and many never use it.
+            await asyncio.to_thread(import_module, "mcp")  # Not from the middle, beside a vendor.
             self._serve = (await asyncio.to_thread(import_module, ".server", __package__)).serve
         await self._serve(toolbox, body, scope, receive, send)
 

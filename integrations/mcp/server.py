@@ -1,7 +1,10 @@
 """One MCP request, answered by the official SDK from one caller's menu."""
 
+import asyncio
 import logging
 from contextlib import suppress
+from contextvars import Context, ContextVar
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -16,6 +19,7 @@ from ..sdk.fields import Schema
 from ..services import bodies
 from ..services.calling.menu import Item, Menu
 from ..services.calling.toolbox import Toolbox
+from ..services.loop import in_background
 from ..services.refusals import Invalid, NotFound, Refusal
 from . import results
 
@@ -23,7 +27,9 @@ logger = logging.getLogger(__name__)
 
 IDEMPOTENCY_KEY = "tidegate/idempotency-key"
 
-_VERSION = version("tidegate")
+# Of the request being served. The SDK runs handlers in its context, or in a copy of it.
+_toolbox: ContextVar[Toolbox] = ContextVar("toolbox")
+_called_schema: ContextVar[Schema | None] = ContextVar("called_schema")
 
 
 async def serve(toolbox: Toolbox, body: bytes, scope: Any, receive: Any, send: Any) -> None:
@@ -34,22 +40,36 @@ async def serve(toolbox: Toolbox, body: bytes, scope: Any, receive: Any, send: A
         reply = JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, refusal.status)
         await reply(scope, receive, send)
         return
-    schema = await _schema_of_called_tool(toolbox, message)
-    handlers = _Handlers(toolbox)
-    # Made for each request, which is cheap, so that nothing is shared between callers.
+    manager = await asyncio.shield(_manager(asyncio.get_running_loop()))
+    _toolbox.set(toolbox)
+    _called_schema.set(await _schema_of_called_tool(toolbox, message))
+    await manager.handle_request(scope, receive, send)
+
+
+@cache
+def _manager(loop: asyncio.AbstractEventLoop) -> asyncio.Future[StreamableHTTPSessionManager]:
+    """One serves every caller, and keeps nothing between requests."""
     server = Server(
         "tidegate",
-        version=_VERSION,
+        version=version("tidegate"),
         title="Tidegate",
-        on_list_tools=handlers.list_tools,
-        on_call_tool=handlers.call_tool,
+        on_list_tools=_list_tools,
+        on_call_tool=_call_tool,
         # Without this, the SDK lists every tool on each call to check Mcp-Param headers.
-        get_tool_input_schema=lambda name: schema,
+        get_tool_input_schema=lambda name: _called_schema.get(),
     )
     server.middleware.clear()  # Its tracing, which is on by default.
     manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
-    async with manager.run():
-        await manager.handle_request(scope, receive, send)
+    started = loop.create_future()
+
+    async def run() -> None:
+        async with manager.run():
+            started.set_result(manager)
+            await loop.create_future()
+
+    # With an empty context, so that it holds nothing of the first caller.
+    Context().run(in_background, run())
+    return started
 
 
 async def _schema_of_called_tool(toolbox: Toolbox, message: dict[str, Any]) -> Schema | None:
@@ -60,34 +80,29 @@ async def _schema_of_called_tool(toolbox: Toolbox, message: dict[str, Any]) -> S
     return None
 
 
-class _Handlers:
-    def __init__(self, toolbox: Toolbox) -> None:
-        self._toolbox = toolbox
+async def _list_tools(
+    context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
+) -> types.ListToolsResult:
+    items = await Menu(_toolbox.get(), Call.Via.MCP).items()
+    # A list belongs to one key, and a revocation may change it at any moment.
+    return types.ListToolsResult(tools=[*map(_tool, items)], ttl_ms=0, cache_scope="private")
 
-    async def list_tools(
-        self, context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
-    ) -> types.ListToolsResult:
-        items = await Menu(self._toolbox, Call.Via.MCP).items()
-        # A list belongs to one key, and a revocation may change it at any moment.
-        return types.ListToolsResult(tools=[*map(_tool, items)], ttl_ms=0, cache_scope="private")
 
-    async def call_tool(
-        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        try:
-            key = (params.meta or {}).get(IDEMPOTENCY_KEY, "")
-            if not isinstance(key, str):
-                raise Invalid.field(IDEMPOTENCY_KEY, "Give a string.")
-            menu = Menu(self._toolbox, Call.Via.MCP, key)
-            answer = await menu.call(params.name, params.arguments or {})
-            return results.of_answer(answer, context.protocol_version)
-        except Refusal as refusal:
-            return results.of_refusal(refusal)
-        except Exception:
-            logger.exception("A call over MCP could not be handled")
-            return results.of_error(
-                "internal", "Something went wrong in Tidegate. Its log says what."
-            )
+async def _call_tool(
+    context: ServerRequestContext[Any], params: types.CallToolRequestParams
+) -> types.CallToolResult:
+    try:
+        key = (params.meta or {}).get(IDEMPOTENCY_KEY, "")
+        if not isinstance(key, str):
+            raise Invalid.field(IDEMPOTENCY_KEY, "Give a string.")
+        menu = Menu(_toolbox.get(), Call.Via.MCP, key)
+        answer = await menu.call(params.name, params.arguments or {})
+        return results.of_answer(answer, context.protocol_version)
+    except Refusal as refusal:
+        return results.of_refusal(refusal)
+    except Exception:
+        logger.exception("A call over MCP could not be handled")
+        return results.of_error("internal", "Something went wrong in Tidegate. Its log says what.")
 
 
 def _tool(item: Item) -> types.Tool:

@@ -11,7 +11,7 @@ import httpx
 from httpx_retries import Retry, RetryTransport
 
 from .guard import MAX_RETRY_WAIT_SECONDS, Guard
-from .transports import GuardedTransport, SocketTransport, async_socket_transport
+from .transports import GuardedTransport, SocketTransport
 
 # True while a tool that writes is running. Some systems change things on a GET.
 writing: ContextVar[bool] = ContextVar("writing", default=False)
@@ -46,9 +46,10 @@ class Clients:
 
     @cached_property
     def async_transport(self) -> GuardedTransport:
-        inner = self._transport or async_socket_transport(
-            self.guard, tls_context(self._ca_certificate)
-        )
+        from .async_transport import AsyncSocketTransport  # Here: most workers never need aiohttp.
+
+        tls = tls_context(self._ca_certificate)
+        inner = self._transport or AsyncSocketTransport(self.guard, tls)
         return GuardedTransport(self.guard, inner)
 
     async def aclose(self) -> None:
@@ -82,7 +83,18 @@ def tls_context(ca_certificate: str) -> ssl.SSLContext:
     return context
 
 
+class _Cookies(httpx.Cookies):
+    def extract_cookies(self, response: httpx.Response) -> None:
+        # Asking the jar takes a tenth of a request's time, and most replies set none.
+        if "set-cookie" in response.headers:
+            super().extract_cookies(response)
+
+
 class _Client(httpx.Client):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._cookies = _Cookies()
+
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
         response = super().send(_without_retry_if_writing(request), **options)
         if response.is_error:
@@ -92,6 +104,10 @@ class _Client(httpx.Client):
 
 
 class _AsyncClient(httpx.AsyncClient):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._cookies = _Cookies()
+
     async def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
         response = await super().send(_without_retry_if_writing(request), **options)
         if response.is_error:

@@ -3,6 +3,7 @@
 import copy
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator
+from typing import Any
 
 import httpx
 
@@ -79,12 +80,31 @@ class Guard:
 class CappedResponse(httpx.Response):
     """A reply that stops at the size limit, counted after decompression, or if it never ends."""
 
+    def __init__(self, status_code: int, **parts: Any) -> None:
+        super().__init__(status_code, **parts)
+        # The body, if all of it is here and there is nothing to decompress.
+        self._whole: bytes | None = None
+        if isinstance(self.stream, httpx.ByteStream) and "content-encoding" not in self.headers:
+            self._whole = b"".join(self.stream)
+
+    @classmethod
+    def of(cls, request: httpx.Request, response: httpx.Response) -> "CappedResponse":
+        if isinstance(response, cls):
+            return response
+        parts = {name: getattr(response, name) for name in ("headers", "stream", "extensions")}
+        return cls(response.status_code, request=request, **parts)
+
     def iter_bytes(self, chunk_size: int | None = None) -> Iterator[bytes]:
         meter = _Meter(self)
         for chunk in super().iter_bytes(chunk_size):
             yield meter.count(chunk)
 
     async def aiter_bytes(self, chunk_size: int | None = None) -> AsyncIterator[bytes]:
+        if self._whole is not None and chunk_size is None:
+            _check_size(len(self._whole))
+            await self.aclose()
+            yield self._whole
+            return
         meter = _Meter(self)
         async for chunk in super().aiter_bytes(chunk_size):
             yield meter.count(chunk)

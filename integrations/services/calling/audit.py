@@ -2,7 +2,7 @@
 
 import atexit
 import logging
-import os
+import random
 import threading
 import time
 import uuid
@@ -23,13 +23,14 @@ FLUSH_SECONDS = 0.5
 _pending: list[Call] = []
 _batch: list[Call] = []
 _flushing = threading.Lock()
+_random = random.Random()  # An id is no secret, and this spares each call a system call.
 
 
 def new_id() -> uuid.UUID:
     """A version 7 UUID. They sort by time, so the log is paged and appended by its key."""
     milliseconds, nanoseconds = divmod(time.time_ns(), 1_000_000)
-    fraction, random = nanoseconds * 4096 // 1_000_000, int.from_bytes(os.urandom(8)) >> 2
-    return uuid.UUID(int=milliseconds << 80 | 7 << 76 | fraction << 64 | 2 << 62 | random)
+    fraction, rest = nanoseconds * 4096 // 1_000_000, _random.getrandbits(62)
+    return uuid.UUID(int=milliseconds << 80 | 7 << 76 | fraction << 64 | 2 << 62 | rest)
 
 
 def first_id_at(moment: datetime) -> uuid.UUID:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
+from django.db.models.base import ModelState
 from django.utils import timezone
 
 from ...models import Call, Connection, DataSet
@@ -17,11 +18,16 @@ from . import audit
 
 MAX_WAIT_SECONDS = 55
 _POLL_SECONDS = 0.2
+_BLANK = vars(Call(status=Call.Status.PENDING))
 
 
 def new(access: Access, connection: Connection | None, tool: str, via: Call.Via) -> Call:
     caller = access.caller
-    return Call(
+    # As unpickling does it, because the constructor would take a twentieth of a call's time.
+    call = Call.__new__(Call)
+    vars(call).update(
+        _BLANK,
+        _state=ModelState(),
         id=audit.new_id(),
         data_set_id=access.data_set.pk,
         created_at=timezone.now(),
@@ -33,8 +39,8 @@ def new(access: Access, connection: Connection | None, tool: str, via: Call.Via)
         connection_id=connection.pk if connection else None,
         connection_name=connection.name if connection else "Tidegate",
         tool=tool,
-        status=Call.Status.PENDING,
     )
+    return call
 
 
 def listed(

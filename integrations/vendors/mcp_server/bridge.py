@@ -1,6 +1,7 @@
 """The MCP library speaks httpx2. This hands its requests to the host's guarded httpx transport."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import lru_cache
 
 import httpx
 import httpx2
@@ -22,23 +23,32 @@ class ReadFailed(httpx2.ReadError):
 
 
 def client_over(send: Send) -> httpx2.AsyncClient:
-    return httpx2.AsyncClient(
+    client = httpx2.AsyncClient(
         transport=_Bridge(send),
         headers={"User-Agent": "Tidegate", "Accept-Encoding": "gzip"},
         timeout=httpx2.Timeout(READ_SECONDS, connect=CONNECT_SECONDS),
         max_redirects=5,
         trust_env=False,
     )
+    client._cookies = _Cookies()
+    return client
+
+
+class _Cookies(httpx2.Cookies):
+    def extract_cookies(self, response: httpx2.Response) -> None:
+        if "set-cookie" in response.headers:  # The jar is slow even when there are none.
+            super().extract_cookies(response)
 
 
 class _Bridge(httpx2.AsyncBaseTransport):
     def __init__(self, send: Send) -> None:
         self._send = send
+        self._parse = lru_cache(1)(httpx.URL)  # A session posts everything to one address.
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         sent = httpx.Request(
             request.method,
-            str(request.url),
+            self._parse(str(request.url)),
             headers=request.headers.raw,
             content=await request.aread(),
             extensions={"timeout": request.extensions["timeout"]},

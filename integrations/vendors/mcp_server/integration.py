@@ -91,5 +91,6 @@ class McpServer(BaseOAuthIntegration, BaseToolProvidingIntegration):
 
 async def _import_off_the_loop(module: str) -> None:
     """The library takes most of a second to import, and aiohttp a fifth."""
-    for name in (module, "httpx_aiohttp"):
+    # Its package first: two threads that enter its circle of imports at different points fail.
+    for name in ("mcp", module, "httpx_aiohttp"):
         await asyncio.to_thread(importlib.import_module, name, __package__)
