@@ -3,6 +3,7 @@
 from http import HTTPStatus
 from typing import Any
 
+from .. import logs
 from ..services.refusals import RateLimited, Refusal
 
 CONTENT_TYPE = "application/problem+json"
@@ -28,4 +29,7 @@ class Unexpected(Refusal):
     status = 500
 
     def __init__(self) -> None:
-        super().__init__("Something went wrong in Tidegate. Its log says what.")
+        super().__init__(
+            "Something went wrong in Tidegate. "
+            f"Its log says what, under the request id {logs.request_id.get()}."
+        )

@@ -106,6 +106,7 @@ def test_a_fault_ahead_of_django_is_a_problem(space, monkeypatch, lines, path):
     reply = space.api.get(path, headers=TRACED)
 
     assert (reply.json()["status"], reply.headers["X-Request-ID"]) == (500, "trace-7")
+    assert "trace-7" in reply.json()["detail"]
     [line] = lines()
     assert line["request_id"] == "trace-7"
     assert line["exception"].endswith("the database is down")

@@ -193,3 +193,17 @@ def test_a_running_sync_is_taken_from_its_worker_and_done_again(known, space, fi
     work_through_queue()
     assert Run.objects.get(pk=lease.run.pk).status == "succeeded"
     assert not Connection.objects.filter(renewal_lease="held").exists()
+
+
+def test_a_follower_is_told_to_start_again(known, space, file):
+    space.sync(space.connect("library", "Lost", api_token="lost-token"))
+    cursor = space.api.get("changes/").json()["cursor"]
+
+    run("restore", file, "--replace")
+    for name in ("Takes its numbers", "Goes past them"):
+        space.sync(space.connect("library", name, api_token="new-token"))
+
+    assert "restored" in space.api.get("changes/", params={"cursor": cursor}).json()["detail"]
+    first = space.api.get("changes/", params={"limit": 1}).json()
+    rest = space.api.get("changes/", params={"cursor": first["cursor"]}).json()
+    assert first["results"] + rest["results"] == space.api.get("changes/").json()["results"]

@@ -94,7 +94,7 @@ def test_prometheus_scrapes_a_sync_and_the_worker_logs_json(installation, tmp_pa
         assert health(tidegate) == (200, WELL)
 
     [ended] = [json.loads(line) for line in tidegate.output.splitlines() if "ended as" in line]
-    assert (ended["level"], ended["logger"]) == ("INFO", "integrations.services.sync.engine")
+    assert (ended["level"], ended["run_id"]) == ("INFO", 1)
 
 
 def test_a_wrong_log_format_is_named(installation):

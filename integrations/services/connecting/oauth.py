@@ -81,8 +81,9 @@ def start(access: Access, connection: Connection) -> str:
         version=connection.version,
         expires_at=timezone.now() + VALID_FOR,
     )
-    attempt.encrypted_client = vault.encrypt(kept, attempt, "client")
-    attempt.save()
+    with transaction.atomic():
+        attempt.encrypted_client = vault.encrypt(kept, attempt, "client")
+        attempt.save()
     return url
 
 

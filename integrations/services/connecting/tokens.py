@@ -15,6 +15,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 from pydantic import BaseModel
 
+from ... import logs
 from ...models import Connection
 from ...sdk import IntegrationError, NotSentError, OAuthError, as_integration_error
 from ...sdk.clients import Clients
@@ -206,7 +207,10 @@ def run(settings: "Configured", method: Callable[..., Any], *arguments: Any) -> 
 
 
 def _apart(work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    request_id = logs.request_id.get()
+
     def run_and_disconnect() -> Result:
+        logs.request_id.set(request_id)  # Only this: the rest of a call's context must stay behind.
         try:
             return work(*arguments)
         finally:

@@ -10,7 +10,7 @@ from django.db import connection as database
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
-from ...models import Feed, Record, Tombstone
+from ...models import Feed, Installation, Record, Tombstone
 from ..access import Access
 from ..refusals import Invalid
 from .records import whole
@@ -57,10 +57,17 @@ def advance(data_set_id: int) -> int:
 
 
 def follow(access: Access, cursor: str, limit: int) -> Page:
-    match = re.fullmatch(r"([0-9]{1,18})-([0-9]{1,18})", cursor.strip() or "0-0")
+    # After a restore, the same numbers are given to other changes.
+    epoch = Installation.get().epoch
+    mark = f"-{epoch}" if epoch else ""
+    match = re.fullmatch(r"([0-9]{1,18})-([0-9]{1,18})" + mark, cursor.strip() or f"0-0{mark}")
     upto = head(access.data_set.pk)
     if match is None or int(match[1]) > upto + 1:
-        raise Invalid.field("cursor", "This feed gave no such cursor. Start again without one.")
+        raise Invalid.field(
+            "cursor",
+            "This feed gave no such cursor, or was restored from a backup since. "
+            "Drop your copy, and start again without one.",
+        )
     records = access.data_set.records.only("sequence", "connection_id", "external_id", "deleted_at")
     tombstones = Tombstone.objects.filter(data_set=access.data_set)
     granted = None
@@ -86,7 +93,7 @@ def follow(access: Access, cursor: str, limit: int) -> Page:
         shown.append(Change(change.position, change.connection_id, external_id, current))
     has_more = len(found) > len(shown)
     position = shown[-1].position if has_more else (upto + 1, 0)
-    return Page(shown, f"{position[0]}-{position[1]}", has_more)
+    return Page(shown, f"{position[0]}-{position[1]}{mark}", has_more)
 
 
 def between(

@@ -11,6 +11,7 @@ from django.db import connection as database
 from django.db.models import F
 from django.utils import timezone
 
+from ... import logs
 from ...models import Connection, Run
 from ...sdk import BaseIntegration, Checkpoint, IntegrationError
 from ...sdk.errors import asked_wait
@@ -35,7 +36,8 @@ _held: set[Lease] = set()
 
 def work_through_queue() -> None:
     while not stopping.is_set() and (lease := Lease.take_next()):
-        execute(lease, waits_for_index=False)
+        with logs.during_run(lease.run.pk):
+            execute(lease, waits_for_index=False)
         indexer.catch_up_all()
 
 

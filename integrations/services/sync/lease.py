@@ -5,6 +5,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from datetime import timedelta
 from typing import Any, Self
 
@@ -74,7 +75,8 @@ class Lease:
                     logger.warning("Could not renew the lease of %s: %s", self.run, error)
                 connection.close()
 
-        threading.Thread(target=renew_until_done, name="lease", daemon=True).start()
+        run = copy_context().run  # So that its log lines name the run.
+        threading.Thread(target=run, args=[renew_until_done], name="lease", daemon=True).start()
         try:
             yield
         finally:
