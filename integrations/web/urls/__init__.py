@@ -4,6 +4,7 @@ from ..views import (
     approvals,
     audit_log,
     calls,
+    catalogue,
     connection_form,
     connections,
     data_sets,
@@ -20,7 +21,7 @@ from . import agents, history, notifications, operations, people
 
 _connections = [
     path("", connections.index, name="connections"),
-    path("add/", connections.catalogue, name="catalogue"),
+    path("add/", catalogue.index, name="catalogue"),
     path("add/<str:integration>/", connection_form.add, name="add-connection"),
     path("try-manual/", manual.in_this_data_set, name="try-manual-here"),
     path("<int:pk>/edit/", connection_form.edit, name="edit-connection"),

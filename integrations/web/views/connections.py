@@ -6,7 +6,6 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from ...models import Role
-from ...registry import registry
 from ...services.access import Access, find
 from ...services.calling import catalogues
 from ...services.connecting import connections, verification
@@ -20,18 +19,6 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
     provided = catalogues.summaries(list(page))
     rows = [(row, provided.get(row.connection.pk)) for row in connections.describe(list(page))]
     return show(request, "connections/index.html", page=page, rows=rows)
-
-
-@data_set_page("GET")
-def catalogue(request: HttpRequest, access: Access) -> HttpResponse:
-    access.require(Role.ADMIN)
-    taken = connections.listed(access).filter(is_exclusive=True)
-    return show(
-        request,
-        "connections/catalogue.html",
-        groups=list(registry().by_type_name().items()),
-        taken=set(taken.values_list("integration", flat=True)),
-    )
 
 
 @data_set_page("POST")
