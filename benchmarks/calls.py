@@ -1,129 +1,115 @@
-"""Times one OpenAPI tool through `tidegate serve`, beside FastMCP, with 32 callers on loopback.
+"""Tool calls through `tidegate serve`, beside its peers.
 
 Tidegate runs with its defaults, so keys, grants, validation, redaction and audit are on.
 """
 
-import asyncio
-import json
-import socket
+import argparse
 import statistics
-import subprocess
-import sys
-import tempfile
-import time
-from contextlib import ExitStack
-from pathlib import Path
 
-import aiohttp
-import uvloop
+from tests.servers.postgres import postgres_cluster
 
-HERE = Path(__file__).resolve().parent
-sys.path[0] = str(HERE.parent)
+from . import servers
+from .load import LEGACY, Request, burst, compare, mcp_call
 
-from tests.servers.processes import answers, free_port, running  # noqa: E402
-from tests.servers.tidegate import running_tidegate  # noqa: E402
-
-PEER = "fastmcp==4.2.12"
-PEER_ENVIRONMENT = HERE.parent / "build" / "fastmcp"
-CALLERS, CALLS, ROUNDS = 32, 1920, 5
-REVISION = "2026-07-28"
+ITEM = {"id": 7}
+AT_ONCE = 200
 
 
-def mcp_request(url, name, headers):
-    meta = {
-        "io.modelcontextprotocol/protocolVersion": REVISION,
-        "io.modelcontextprotocol/clientInfo": {"name": "benchmark", "version": "1"},
-        "io.modelcontextprotocol/clientCapabilities": {},
-    }
-    params = {"name": name, "arguments": {"id": 7}, "_meta": meta}
-    body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-    own = {"MCP-Protocol-Version": REVISION, "Mcp-Method": "tools/call", "Mcp-Name": name}
-    return url, body, headers | own | {"Accept": "application/json, text/event-stream"}
+def report(work, targets=None):
+    """The first is the one that the others are held against."""
+    results = compare(work)
+    peer = next(iter(results.values()))
+    for name, result in results.items():
+        ratio, target = result.rate / peer.rate, (targets or {}).get(name)
+        line = f"{name:<34}{result.rate:>6.0f} calls/s{ratio:>7.2f} x   p99{result.p99_ms:>5.0f} ms"
+        if target:
+            is_met = ratio >= target and result.p99_ms <= peer.p99_ms
+            line += f"   target {target} x: {'met' if is_met else 'MISSED'}"
+        print(line)
+    print(flush=True)
 
 
-async def one_round(url, body, headers):
-    """Calls per second, and the 99th percentile in milliseconds."""
-    data, waits = json.dumps(body).encode(), []
-
-    async def caller(session):
-        for _ in range(CALLS // CALLERS):
-            started = time.perf_counter()
-            async with session.post(url, data=data) as response:
-                reply = await response.read()
-            waits.append(time.perf_counter() - started)
-            assert response.status == 200 and b'"name":"Anchor"' in reply, reply
-
-    async with aiohttp.ClientSession(headers=headers | {"Content-Type": "application/json"}) as s:
-        started = time.perf_counter()
-        await asyncio.gather(*(caller(s) for _ in range(CALLERS)))
-        return CALLS / (time.perf_counter() - started), statistics.quantiles(waits, n=100)[
-            98
-        ] * 1000
+def over_rest(shop):
+    return shop.rest("tools/items_get_item/", ITEM)
 
 
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def openapi(upstream, shop):
+    with servers.fastmcp("openapi", upstream) as peer:
+        work = {
+            "FastMCP.from_openapi": mcp_call(f"{peer}/mcp", "get_item", ITEM),
+            "Tidegate, REST": over_rest(shop),
+            "Tidegate, MCP": shop.mcp("items_get_item", ITEM),
+        }
+        report(work, {"Tidegate, REST": 3, "Tidegate, MCP": 2})
+        work = {
+            f"FastMCP, a client of {LEGACY}": mcp_call(f"{peer}/mcp", "get_item", ITEM, {}, LEGACY),
+            f"Tidegate, a client of {LEGACY}": shop.mcp("items_get_item", ITEM, LEGACY),
+        }
+        report(work)
 
 
-def start_peer(stack, folder, upstream):
-    python, port = PEER_ENVIRONMENT / "bin" / "python", free_port()
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", PEER_ENVIRONMENT], check=True)
-    subprocess.run([python, "-m", "pip", "install", "-q", PEER, "uvloop", "httptools"], check=True)
-    command = [python, HERE / "fastmcp_peer.py", port, upstream]
-    quiet = {"FASTMCP_CHECK_FOR_UPDATES": "off", "FASTMCP_LOG_LEVEL": "WARNING"}
-    stack.enter_context(
-        running(command, folder / "peer.log", lambda: is_listening(port), env=quiet)
-    )
-    return f"http://127.0.0.1:{port}/mcp"
+def proxy(upstream, shop):
+    with servers.fastmcp("proxy", upstream) as peer:
+        work = {
+            "FastMCP's proxy": mcp_call(f"{peer}/mcp", "get_item", ITEM),
+            "Tidegate, an MCP server's tool": shop.mcp("remote_get_item", ITEM),
+        }
+        report(work, {"Tidegate, an MCP server's tool": 1.5})
 
 
-def start_tidegate(stack, folder, upstream):
-    server = stack.enter_context(running_tidegate(folder / "tidegate"))
-    api = server.client()
-    api.post("data-sets/", json={"name": "Shop"})
-    config = {
-        "spec_url": f"{upstream}/openapi.json",
-        "auth": "bearer",
-        "token": "a-token-to-redact",
-    }
-    connection = {"integration": "openapi", "name": "Items", "config": config}
-    api.post("data-sets/shop/connections/", json=connection).raise_for_status()
-    key = api.post("data-sets/shop/agents/", json={"name": "A", "access": "all"}).json()["key"]
-    return server.url, {"Authorization": f"Bearer {key}"}
+def resolve(upstream, shop):
+    with servers.stock_drf(upstream) as peer:
+        for name, route, body, expected in [
+            ("resolve", "resolve/stock/", None, b"Store"),
+            ("call a plain tool", "resolve/stock/item/", ITEM, b"Anchor"),
+        ]:
+            stock = Request(f"{peer}/shop/{route}", body, {"Authorization": "Bearer key"}, expected)
+            ours = shop.rest(route, body, expected=expected)
+            report({f"DRF, {name}": stock, f"Tidegate, {name}": ours}, {f"Tidegate, {name}": 2})
+
+
+def slow(upstream, shop):
+    for kind in ("plain", "async"):
+        request = shop.rest(f"tools/store_slow_{kind}/", {})
+        first, *later = [burst(request, AT_ONCE) for _ in range(4)]
+        print(
+            f"{AT_ONCE} {kind} calls that take 1 s: {first:.2f} s the first time, then "
+            f"{statistics.median(later):.2f} s   target 1.5 s: "
+            + ("met" if max(first, *later) <= 1.5 else "MISSED")
+        )
+    print(flush=True)
+
+
+def grown(upstream, shop):
+    with (
+        servers.tidegate(upstream, "--workers", 2) as two,
+        postgres_cluster() as cluster,
+        cluster.running(),
+        servers.tidegate(upstream, env={"TIDEGATE_DATABASE_URL": cluster.url}) as postgres,
+    ):
+        shops = {"one process": shop, "two processes": two, "PostgreSQL": postgres}
+        report({f"REST, {name}": over_rest(each) for name, each in shops.items()})
+
+
+def contextforge(upstream, shop):
+    with servers.contextforge(upstream) as (peer, headers):
+        work = {
+            "ContextForge": mcp_call(f"{peer}/mcp", "get-item", ITEM, headers, LEGACY),
+            "Tidegate, the same client": shop.mcp("items_get_item", ITEM, LEGACY),
+        }
+        report(work)
+
+
+PARTS = {part.__name__: part for part in (openapi, proxy, resolve, slow, grown, contextforge)}
 
 
 def main():
-    with ExitStack() as stack:
-        folder, port = Path(stack.enter_context(tempfile.TemporaryDirectory())), free_port()
-        upstream = f"http://127.0.0.1:{port}"
-        command = [sys.executable, "-m", "uvicorn", "instant_api:app", "--port", port]
-        command += ["--app-dir", HERE, "--lifespan", "off", "--log-level", "warning"]
-        stack.enter_context(
-            running(command, folder / "api.log", lambda: answers(f"{upstream}/items/7"))
-        )
-        peer, (ours, key) = (
-            start_peer(stack, folder, upstream),
-            start_tidegate(stack, folder, upstream),
-        )
-        work = {
-            "FastMCP": mcp_request(peer, "get_item", {}),
-            "Tidegate, REST": (
-                f"{ours}/api/v1/data-sets/shop/tools/items_get_item/",
-                {"id": 7},
-                key,
-            ),
-            "Tidegate, MCP": mcp_request(f"{ours}/mcp/shop", "items_get_item", key),
-        }
-        rounds = [
-            {name: uvloop.run(one_round(*request)) for name, request in work.items()}
-            for _ in range(ROUNDS + 1)
-        ][1:]  # The first only warms up.
-    rates = {name: statistics.median(each[name][0] for each in rounds) for name in work}
-    for name, rate in rates.items():
-        p99 = statistics.median(each[name][1] for each in rounds)
-        print(f"{name:<16}{rate:>7.0f} calls/s{rate / rates['FastMCP']:>6.1f} x   p99 {p99:.0f} ms")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    chosen = parser.parse_args().only
+    with servers.upstream() as upstream, servers.tidegate(upstream) as shop:
+        for name in chosen:
+            PARTS[name](upstream, shop)
 
 
 if __name__ == "__main__":

@@ -114,7 +114,7 @@ def time_dlt(python, setup, api, postgres, folder, records):
     with psycopg.connect(postgres.url, autocommit=True) as connection:
         connection.execute("CREATE DATABASE beside")
     database = postgres.url.replace("postgres:", "postgresql:").rpartition("/")[0] + "/beside"
-    command = [python, HERE / "dlt_load.py", api, database, folder]
+    command = [python, HERE / "peers" / "dlt_load.py", api, database, folder]
     env = os.environ | setup | {"RUNTIME__DLTHUB_TELEMETRY": "false"}
     env |= {"DLT_DATA_DIR": str(folder), "no_proxy": "*"}
     seconds = [
