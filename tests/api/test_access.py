@@ -1,60 +1,21 @@
+"""What access means beyond which routes answer. For that, see `tests/routes`."""
+
 import pytest
 from django.contrib.auth.models import Group
 
 from integrations.sdk import Record
 from tests.host import client_for
-from tests.plugins import Remote, scripted_source
+from tests.plugins import scripted_source
 
 pytestmark = pytest.mark.database
-
-# What each needs at least. The one that deletes the connection comes last.
-ACTIONS = [
-    ("viewer", "GET", "connections/", None),
-    ("viewer", "GET", "runs/", None),
-    ("viewer", "GET", "agents/", None),
-    ("viewer", "GET", "members/", None),
-    ("operator", "POST", "connections/{id}/verify/", {}),
-    ("operator", "POST", "connections/{id}/sync/", {}),
-    ("admin", "POST", "connections/{id}/verify/", {"config": {}}),
-    ("admin", "POST", "connections/verify/", {"integration": "scripted"}),
-    ("admin", "POST", "connections/", {"integration": "scripted"}),
-    ("admin", "PATCH", "connections/{id}/", {"name": "New"}),
-    ("admin", "POST", "agents/", {"name": "New"}),
-    ("admin", "POST", "members/", {"user": "root", "role": "admin"}),
-    ("admin", "PATCH", "", {"name": "New"}),
-    ("admin", "DELETE", "connections/{id}/", None),
-    ("admin", "DELETE", "", None),
-]
-RANKS = ["agent", "viewer", "operator", "admin"]
 
 
 @pytest.fixture
 def source(space, register):
     scripted = scripted_source()
     scripted.listing = [Record("a")]
-    register(scripted, Remote)
+    register(scripted)
     return space.connect("scripted")
-
-
-@pytest.mark.parametrize("who", [None, *RANKS])
-def test_each_role_can_do_just_its_share(space, source, who):
-    client = space.agent() if who == "agent" else space.member(who).api
-
-    for needed, method, path, body in ACTIONS:
-        response = client.request(method, path.format(id=source["id"]), json=body)
-        if who and RANKS.index(who) >= RANKS.index(needed):
-            assert response.is_success, (method, path, response.text)
-        else:
-            assert response.status_code == (403 if who else 404), (method, path)
-
-
-def test_a_viewer_may_resolve_but_not_call(space, source, upstream):
-    space.connect("remote", base_url=upstream.url)
-    viewer = space.member("viewer").api
-
-    assert viewer.get("resolve/lookup/").status_code == 200
-    assert viewer.post("resolve/lookup/read/").status_code == 403
-    assert upstream.seen == []
 
 
 def test_an_agent_sees_only_what_it_was_granted(space, source):
