@@ -10,6 +10,7 @@ from functools import cache, cached_property, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from django.conf import settings
 
@@ -27,6 +28,13 @@ from .sdk.introspection import ToolSpec, tools_of, types_of
 from .sdk.settings import settings_schema
 
 ENTRY_POINT_GROUP = "tidegate.integrations"
+MAX_ICON_BYTES = 50_000
+
+_USUAL_STEPS = ("Fill in the form, and press Test connection.", "When the test passes, press Save.")
+_USUAL_OAUTH_STEPS = (
+    "Register an OAuth application in the other system, with the callback `{callback_url}`.",
+    "Fill in the form, press Connect, and agree to what the other system asks.",
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,8 @@ class Entry:
     fields: tuple[FieldSpec, ...]
     config_schema: Schema
     manager: type[BaseIntegrationManager] | None
+    # The text of an SVG, or nothing. A plug-in wrote it, so show it only as an image.
+    icon: str
 
     @property
     def id(self) -> str:
@@ -80,13 +90,26 @@ class Entry:
     @cached_property
     def skill(self) -> str:
         """The Markdown card beside its code: `name.md` for `name.py`, or its package's SKILL.md."""
-        source = Path(getattr(sys.modules.get(self.cls.__module__), "__file__", None) or "-")
-        cards = (source.with_suffix(".md"), source.with_name("SKILL.md"))
-        return next((card.read_text("utf-8-sig") for card in cards if card.is_file()), "")
+        return _beside(self.cls, "SKILL.md")
 
     @property
     def syncs(self) -> bool:
         return self.manager is not None
+
+    def setup_steps(self, callback_url: str) -> list[str]:
+        usual = _USUAL_OAUTH_STEPS if self.oauth else _USUAL_STEPS
+        steps = self.cls.SETUP_STEPS or usual
+        return [step.replace("{callback_url}", callback_url) for step in steps]
+
+    def matches(self, query: str) -> bool:
+        """Whether each word is in its name, type or description, or in what its tools are for."""
+        parts = [self.name, self.id, self.type_name, self.description, *self.tools]
+        parts += (case for tool in self.tools.values() for case in tool.options.use_cases)
+        parts += ["sync" * self.syncs, "oauth" * self.uses_oauth]
+        text = " ".join(parts).casefold()
+        # A short word keeps its "s": it is more often a name than a plural.
+        words = re.findall(r"[^\W_]+", query.casefold())
+        return all((word.removesuffix("s") if word[4:] else word) in text for word in words)
 
 
 @dataclass
@@ -104,9 +127,10 @@ class Registry:
             return spelling
         return next((id for id in self.types if _folded(id) == _folded(spelling)), None)
 
-    def by_type_name(self) -> dict[str, list[Entry]]:
+    def by_type_name(self, query: str = "") -> dict[str, list[Entry]]:
         groups: dict[str, list[Entry]] = {}
-        for entry in sorted(self.integrations.values(), key=lambda e: (e.type_name, e.name)):
+        entries = (entry for entry in self.integrations.values() if entry.matches(query))
+        for entry in sorted(entries, key=lambda e: (e.type_name, e.name.casefold())):
             groups.setdefault(entry.type_name, []).append(entry)
         return groups
 
@@ -182,12 +206,37 @@ def _read(cls: type[BaseIntegration], manager: type[BaseIntegrationManager] | No
             inspect.signature(cls.__init__).bind(None)
         except TypeError:
             raise TypeError("__init__ must take no arguments") from None
+    steps = cls.SETUP_STEPS
+    if not (isinstance(steps, list | tuple) and all(isinstance(step, str) for step in steps)):
+        raise TypeError("SETUP_STEPS must be a list of strings, one for each step")
     fields, schema = fields_for(cls), settings_schema(model)
     for hidden in (each for each in fields if each.hidden):
         if hidden.required:
             raise TypeError(f"the hidden setting {hidden.name!r} needs a default")
         schema["properties"][hidden.name] |= {"hidden": True, "writeOnly": True}
-    return Entry(cls, types_of(cls), tools_of(cls), fields, schema, manager)
+    return Entry(cls, types_of(cls), tools_of(cls), fields, schema, manager, _icon(cls))
+
+
+def _beside(cls: type, shared_name: str) -> str:
+    """The text of the file that is named like its module, or else of its package's."""
+    source = Path(getattr(sys.modules.get(cls.__module__), "__file__", None) or "-")
+    files = (source.with_suffix(Path(shared_name).suffix), source.with_name(shared_name))
+    return next((file.read_text("utf-8-sig") for file in files if file.is_file()), "")
+
+
+def _icon(cls: type[BaseIntegration]) -> str:
+    svg = str(cls.ICON or _beside(cls, "icon.svg")).strip()
+    if not svg:
+        return ""
+    if len(svg.encode()) > MAX_ICON_BYTES:
+        raise TypeError(f"its icon is over {MAX_ICON_BYTES:,} bytes")
+    try:
+        root = ElementTree.fromstring(svg).tag
+    except ElementTree.ParseError as error:
+        raise TypeError(f"its icon is not the text of an SVG: {error}") from None
+    if root != "{http://www.w3.org/2000/svg}svg":
+        raise TypeError('its icon must start with <svg xmlns="http://www.w3.org/2000/svg">')
+    return svg
 
 
 def _manager_for(

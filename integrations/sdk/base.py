@@ -1,7 +1,7 @@
 """The class that every integration type and integration derives from."""
 
 from abc import ABC
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
@@ -28,6 +28,10 @@ class BaseIntegration(ABC):
     INTEGRATION_MANAGER: ClassVar["type[BaseIntegrationManager] | None"] = None
     TYPE: ClassVar[str]
     NAME: ClassVar[str]
+    # Shown beside the form. `Backticks` mark code, and {callback_url} is the OAuth callback.
+    SETUP_STEPS: ClassVar[Sequence[str]] = ()
+    # The text of an SVG. Default: `name.svg` beside `name.py`, or its package's icon.svg.
+    ICON: ClassVar[str] = ""
     ALLOWS_MULTIPLE_INSTANCES: ClassVar[bool] = True
     # Origins that receive the credentials although no setting names them.
     EXTRA_ORIGINS: ClassVar[tuple[str, ...]] = ()
