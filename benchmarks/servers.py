@@ -1,6 +1,7 @@
 """Starting the upstream, Tidegate and its peers on loopback. Each is a context manager."""
 
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -9,9 +10,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
+
 from tests.servers.processes import free_port, running, wait_until
 from tests.servers.tidegate import Tidegate, running_tidegate
 
+from .instant_api import TOOL
 from .load import MODERN, Request, mcp_call
 
 HERE = Path(__file__).resolve().parent
@@ -20,6 +24,10 @@ PEERS = {
     "drf": ["django==5.2.*", "djangorestframework==3.18.*", "gunicorn", "httpx", "cryptography"],
     "contextforge": ["mcp-contextforge-gateway==1.1.0"],
 }
+CONTEXTFORGE_SECRETS = [
+    *("JWT_SECRET_KEY", "AUTH_ENCRYPTION_SECRET"),
+    *("BASIC_AUTH_PASSWORD", "PLATFORM_ADMIN_PASSWORD", "DEFAULT_USER_PASSWORD"),
+]
 
 
 @dataclass
@@ -120,3 +128,27 @@ def stock_drf(upstream):
         command = [peer_program("drf", "gunicorn"), "stock_drf", "--threads", 4]
         with listening([*command, "--bind", f"127.0.0.1:{port}"], port, **options) as url:
             yield url
+
+
+@contextmanager
+def contextforge(upstream):
+    """With authentication on and its rate limit off. Gives its address and a caller's headers."""
+    secret = secrets.token_urlsafe(48)
+    env = {name: f"{name}-{secret}" for name in CONTEXTFORGE_SECRETS} | {
+        "RATE_LIMITING_ENABLED": "false",
+        "TOOL_RATE_LIMIT": "1000000",
+        "TOOL_CONCURRENT_LIMIT": "1000",
+        "SSRF_ALLOW_LOCALHOST": "true",
+        "MCPGATEWAY_CATALOG_ENABLED": "false",  # It would check on public servers.
+    }
+    python, port = peer_program("contextforge"), free_port()
+    command = [python, "-m", "uvicorn", "mcpgateway.main:app", "--port", port, "--no-access-log"]
+    with scratch() as folder, listening(command, port, env=env, cwd=folder) as url:
+        sign = [python, "-m", "mcpgateway.utils.create_jwt_token", "-e", "60", "--admin"]
+        token = subprocess.check_output([*sign, "-u", "admin@example.com"], env=env, cwd=folder)
+        headers = {"Authorization": f"Bearer {token.decode().split()[-1]}"}
+        tool = {"name": "get-item", "url": f"{upstream}/items/{{id}}", "request_type": "GET"}
+        tool |= {"integration_type": "REST", "input_schema": TOOL["inputSchema"]}
+        with httpx.Client(headers=headers, trust_env=False, timeout=60) as client:
+            client.post(f"{url}/tools", json={"tool": tool}).raise_for_status()
+        yield url, headers
