@@ -14,6 +14,9 @@ from ..services import access
 from ..services.access import Access, Caller
 from ..services.validation import MAX_ERRORS
 
+# As many as a provider may have tools. DRF keeps a kilobyte for each member that is wrong.
+MAX_MEMBERS = 10_000
+
 
 class Input(serializers.Serializer[Any]):
     """A request's body, in which a misspelt field is an error rather than silently lost."""
@@ -22,6 +25,10 @@ class Input(serializers.Serializer[Any]):
         if unknown := [name[:100] for name in data if name not in self.fields][:MAX_ERRORS]:
             message = f"There is no such field. The fields are: {', '.join(self.fields) or 'none'}."
             raise serializers.ValidationError({name: [message] for name in unknown})
+        for name, value in data.items():
+            if isinstance(value, dict | list) and len(value) > MAX_MEMBERS:
+                message = f"This is over the limit of {MAX_MEMBERS:,} members."
+                raise serializers.ValidationError({name: [message]})
         return super().to_internal_value(data)
 
 

@@ -9,6 +9,7 @@ import uvicorn
 from django.core.management import CommandError
 
 from .children import Child
+from .protocol import BoundedProtocol
 from .stopping import stop_request
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ class WebServer(uvicorn.Server):
             uvicorn.Config(
                 "project.asgi:application",
                 lifespan="on",
+                http=BoundedProtocol,
                 ws="none",
                 access_log=False,  # Paths hold one-time tokens.
                 log_config=None,
