@@ -7,9 +7,11 @@ from typing import Any
 
 from django import template
 from django.http import HttpRequest
+from django.template.loader_tags import BLOCK_CONTEXT_KEY
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
 from ..models import Call, Grant, Run
@@ -43,18 +45,22 @@ def tabs(request: HttpRequest, access: Access, current: str = "") -> dict[str, A
         for tab in TABS
         if access.role and access.role.rank >= tab.role.rank
     ]
+    above = [(len(url), tab.route) for tab, url in links if request.path.startswith(url)]
+    current = current or max(above, default=(0, ""))[1]
     return {
-        "tabs": [
-            (tab, url, tab.route == current or request.path.startswith(url)) for tab, url in links
-        ],
+        "tabs": [(tab, url, tab.route == current) for tab, url in links],
         "waiting": calls.waiting(access).count(),
     }
 
 
+@register.simple_tag(takes_context=True)
+def repeat(context: template.Context, block: str) -> str:
+    """A block once more, which `{% block %}` does not allow."""
+    return mark_safe(context.render_context[BLOCK_CONTEXT_KEY].get_block(block).render(context))
+
+
 @register.inclusion_tag("components/banners.html")
 def banners(request: HttpRequest) -> dict[str, Any]:
-    if not request.user.is_authenticated:
-        return {}
     unavailable = registry().unavailable if request.user.is_superuser else {}
     return {"key_problem": vault.key_problem(), "unavailable": list(unavailable.items())}
 

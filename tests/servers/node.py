@@ -1,4 +1,4 @@
-"""The official MCP test programs, which need Node. They listen on loopback only."""
+"""The test programs that come from npm. They listen on loopback only."""
 
 import fcntl
 import json
@@ -14,6 +14,7 @@ OLDEST_NODE = 22
 VERSIONS = {
     "@modelcontextprotocol/conformance": "0.2.0-alpha.12",
     "@modelcontextprotocol/server-everything": "2026.8.31",
+    "axe-core": "4.14.1",
     "oidc-provider": "9.16.1",
 }
 BUILD = Path(__file__).resolve().parents[2] / "build"
@@ -63,6 +64,11 @@ def script_command(package, source):
     script = _installed(package) / "script.mjs"
     script.write_text(source)
     return [node(), script]
+
+
+def package_file(package, name):
+    """A file of a package of VERSIONS."""
+    return _installed(package) / "node_modules" / package / name
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from django.db.models import F, Q, Sum
+from django.db.models import F, Q, QuerySet, Sum
 from django.utils import timezone
 
 from ...models import Call, Tally
@@ -14,10 +14,13 @@ from .tallies import hour_of
 HOUR, DAY = 1, 24
 
 _CALLS = Q(kind=Tally.Kind.CALLS)
+_ERRORS = _CALLS & Q(label__in=[Call.Status.FAILED, Call.Status.UNKNOWN])
+_RECORDS = Q(kind=Tally.Kind.RECORDS, label__in=["added", "changed", "deleted"])
+# In the order of a period's fields.
 _SUMS = {
-    "calls": _CALLS,
-    "errors": _CALLS & Q(label__in=[Call.Status.FAILED, Call.Status.UNKNOWN]),
-    "records": Q(kind=Tally.Kind.RECORDS, label__in=["added", "changed", "deleted"]),
+    "calls": Sum("amount", filter=_CALLS, default=0),
+    "errors": Sum("amount", filter=_ERRORS, default=0),
+    "records": Sum("amount", filter=_RECORDS, default=0),
 }
 
 
@@ -36,18 +39,39 @@ def by_data_set(
 
     A data set that the caller cannot see has only zeros.
     """
-    caller.require_person()
-    wanted = list(data_set_ids)
+    wanted, numbers = list(data_set_ids), _latest(hours_each, periods)
+    rows = _tallies(caller, numbers, hours_each).filter(data_set__in=wanted)
+    grouped = rows.values_list("data_set", F("hour") / hours_each).annotate(**_SUMS)
+    sums = {(pk, number): amounts for pk, number, *amounts in grouped}
+    return {
+        pk: [Period(_start(n, hours_each), *sums.get((pk, n), ())) for n in numbers]
+        for pk in wanted
+    }
+
+
+def in_total(caller: Caller, *, hours_each: int = HOUR, periods: int = 24) -> list[Period]:
+    """The same, added up over every data set that the caller can see."""
+    numbers = _latest(hours_each, periods)
+    rows = _tallies(caller, numbers, hours_each)
+    grouped = rows.values_list(F("hour") / hours_each).annotate(**_SUMS)
+    sums = {number: amounts for number, *amounts in grouped}
+    return [Period(_start(n, hours_each), *sums.get(n, ())) for n in numbers]
+
+
+def _latest(hours_each: int, periods: int) -> range:
     last = hour_of(timezone.now()) // hours_each
-    numbers = range(last - periods + 1, last + 1)
-    rows = (
-        Tally.objects.filter(
-            data_set__in=visible_data_sets(caller).filter(pk__in=wanted),
-            hour__gte=numbers.start * hours_each,
-        )
-        .values_list("data_set", F("hour") / hours_each)
-        .annotate(**{name: Sum("amount", filter=only, default=0) for name, only in _SUMS.items()})
+    return range(last - periods + 1, last + 1)
+
+
+def _start(number: int, hours_each: int) -> datetime:
+    return datetime.fromtimestamp(number * hours_each * 3600, UTC)
+
+
+def _tallies(caller: Caller, numbers: range, hours_each: int) -> QuerySet[Tally]:
+    caller.require_person()
+    return Tally.objects.filter(
+        data_set__in=visible_data_sets(caller),
+        # Listed, because for a range the database would rather read a data set's whole history.
+        hour__in=range(numbers.start * hours_each, numbers.stop * hours_each),
+        kind__in=[Tally.Kind.CALLS, Tally.Kind.RECORDS],
     )
-    sums = {(pk, number): dict(zip(_SUMS, amounts, strict=True)) for pk, number, *amounts in rows}
-    starts = {n: datetime.fromtimestamp(n * hours_each * 3600, UTC) for n in numbers}
-    return {pk: [Period(starts[n], **sums.get((pk, n), {})) for n in numbers] for pk in wanted}

@@ -11,6 +11,7 @@ from ..views import (
     findings,
     manual,
     oauth,
+    overview,
     providers,
     records,
     runs,
@@ -39,7 +40,7 @@ _connections = [
 ]
 
 _data_set: list[URLPattern | URLResolver] = [
-    path("", data_sets.home, name="data-set"),
+    path("", overview.of_data_set, name="data-set"),
     path("connections/", include(_connections)),
     path("runs/", runs.index, name="runs"),
     path("runs/<int:pk>/", runs.detail, name="run"),
@@ -75,7 +76,7 @@ _data_set: list[URLPattern | URLResolver] = [
 ]
 
 urlpatterns = [
-    path("", data_sets.index, name="data-sets"),
+    path("", overview.home, name="data-sets"),
     path("try-manual/", manual.in_new_data_set, name="try-manual"),
     path("data-sets/<slug:slug>/", include(_data_set)),
     re_path("^oauth/callback/", oauth.callback),

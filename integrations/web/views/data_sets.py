@@ -1,36 +1,15 @@
 from django.contrib import messages
-from django.db.models import Count
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from ...models import Role
-from ...services.access import Access, Caller, visible_data_sets
+from ...services.access import Access
 from ...services.sync import records
 from ...services.team import data_sets
 from ..forms import NameForm, RetentionForm, bound, refusals_on
-from ..pages import came_from, data_set_page, done, page, paged, show
-
-
-@page("GET", "POST")
-def index(request: HttpRequest, caller: Caller) -> HttpResponse:
-    form = bound(NameForm, request)
-    if form.is_valid():
-        with refusals_on(form):
-            data_set = data_sets.create(caller, form.cleaned_data["name"])
-            return redirect("connections", data_set.slug)
-    rows = visible_data_sets(caller).annotate(
-        connection_count=Count("connections", distinct=True),
-        agent_count=Count("agents", distinct=True),
-    )
-    listing = paged(request, rows.order_by("name", "pk"))
-    return show(request, "data_sets/index.html", page=listing, form=form)
-
-
-@data_set_page("GET")
-def home(request: HttpRequest, access: Access) -> HttpResponse:
-    return redirect("connections", access.data_set.slug)
+from ..pages import came_from, data_set_page, done, show
 
 
 @data_set_page("GET", "POST")

@@ -49,4 +49,4 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 def _error(status: int, heading: str, detail: str, **more: str) -> HttpResponse:
     context = {"status": status, "heading": heading, "detail": detail, **more}
-    return HttpResponse(render_to_string("errors/plain.html", context), status=status)
+    return HttpResponse(render_to_string("errors/refused.html", context), status=status)

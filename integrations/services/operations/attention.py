@@ -1,0 +1,283 @@
+"""What is wrong, and what waits for a person. Each kind is one query, whatever is stored."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from django.db.models import (
+    Case,
+    Count,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    Sum,
+    TextField,
+    Value,
+    When,
+)
+from django.db.models.expressions import Window
+from django.db.models.functions import RowNumber
+from django.utils import timezone
+
+from ...models import (
+    Call,
+    Catalogue,
+    Channel,
+    Connection,
+    DataSet,
+    Finding,
+    Record,
+    Role,
+    Run,
+    Tally,
+)
+from ...registry import registry
+from ..access import Caller, memberships_of, visible_data_sets
+from ..calling import catalogues
+from ..storage import vault
+from .tallies import hour_of
+
+MAX_CAUSES = 3
+# Nobody can mark such a write as looked into, so it is shown for long enough to outlast a weekend.
+UNKNOWN_SHOWN_FOR = timedelta(days=3)
+
+
+class Kind(StrEnum):
+    """The most urgent first."""
+
+    APPROVALS = "approvals"
+    HELD_DELETIONS = "held_deletions"
+    TOOLS_TO_REVIEW = "tools_to_review"
+    WRITES_STOPPED = "writes_stopped"
+    UNKNOWN_WRITES = "unknown_writes"
+    FAILING = "failing"
+    RECONNECT = "reconnect"
+    NEEDS_SETTINGS = "needs_settings"
+    UNAVAILABLE = "unavailable"
+    CHANNELS = "channels"
+    FINDINGS = "findings"
+
+
+class Cause(NamedTuple):
+    """One call, run, connection, channel or finding."""
+
+    pk: Any
+    subject: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Concern:
+    """All of one kind in one data set, and the first few of them."""
+
+    kind: Kind
+    data_set: DataSet
+    count: int
+    causes: list[Cause]
+
+
+# By the id of the data set.
+_Found = dict[int, tuple[int, list[Cause]]]
+_DataSets = QuerySet[DataSet]
+
+
+def concerns(caller: Caller, data_set: DataSet | None = None) -> list[Concern]:
+    """In every data set that this person can see, or in one. The most urgent come first."""
+    scopes = {role: _where_at_least(caller, role) for role in Role}
+    if data_set:
+        scopes = {role: rows.filter(pk=data_set.pk) for role, rows in scopes.items()}
+    known = {each.pk: each for each in scopes[Role.VIEWER].order_by("name", "pk")}
+    found = {kind: find(scopes[role]) for kind, (role, find) in _FINDERS.items()}
+    return [
+        Concern(kind, each, *found[kind][pk])
+        for kind in Kind
+        for pk, each in known.items()
+        if pk in found[kind]
+    ]
+
+
+def unknown_since() -> datetime:
+    return timezone.now() - UNKNOWN_SHOWN_FOR
+
+
+def _where_at_least(caller: Caller, role: Role) -> _DataSets:
+    user = caller.require_person()
+    if caller.is_superuser:
+        return visible_data_sets(caller)
+    enough = [each for each in Role if each.rank >= role.rank]
+    return DataSet.objects.filter(
+        pk__in=memberships_of(user).filter(role__in=enough).values("data_set")
+    )
+
+
+def _approvals(data_sets: _DataSets) -> _Found:
+    waiting = Call.objects.filter(
+        data_set__in=data_sets,
+        status=Call.Status.PENDING,
+        started_at=None,
+        expires_at__gt=timezone.now(),
+    )
+    return _first_few(
+        waiting, ["connection_name", "caller", "tool"], "{} asks to call {}.", order="expires_at"
+    )
+
+
+def _held_deletions(data_sets: _DataSets) -> _Found:
+    # Through the index of missing records, because runs have none for this.
+    missing = Record.objects.filter(missing__gt=0).values("connection")
+    sources = Connection.objects.filter(pk__in=missing, data_set__in=data_sets)
+    return _first_few(
+        Run.objects.filter(connection__in=sources, held__gt=0),
+        ["connection__name", "held"],
+        "The source no longer lists {:,} of its records. They stay until someone confirms.",
+        through="connection__",
+    )
+
+
+def _tools_to_review(data_sets: _DataSets) -> _Found:
+    entries = registry().integrations.values()
+    reviewed = [entry.id for entry in entries if getattr(entry.cls, "TOOLS_NEED_REVIEW", False)]
+    providers = _in_use(data_sets).filter(integration__in=reviewed)
+    differing = Catalogue.objects.filter(connection__in=providers).exclude(tools=F("reviewed"))
+    counts: Counter[int] = Counter()
+    causes = defaultdict(list)
+    for catalogue in differing.select_related("connection").order_by("-pk").iterator():
+        if names := [tool.name for tool in catalogues.listed(catalogue) if tool.needs_review]:
+            provider = catalogue.connection
+            counts[provider.data_set_id] += len(names)
+            detail = f"New or changed: {', '.join(names)}."
+            causes[provider.data_set_id].append(Cause(provider.pk, provider.name, detail))
+    return {pk: (count, causes[pk][:MAX_CAUSES]) for pk, count in counts.items()}
+
+
+def _writes_stopped(data_sets: _DataSets) -> _Found:
+    stopped = data_sets.filter(writes_stopped=True).values_list("pk", flat=True)
+    return {pk: (1, []) for pk in stopped}
+
+
+def _unknown_writes(data_sets: _DataSets) -> _Found:
+    # From the tallies, because finding them among the calls would mean reading every one.
+    recent = Tally.objects.filter(
+        data_set__in=data_sets,
+        hour__in=range(hour_of(unknown_since()), hour_of(timezone.now()) + 1),
+        kind=Tally.Kind.CALLS,
+        label=Call.Status.UNKNOWN,
+    )
+    return {pk: (n, []) for pk, n in recent.values_list("data_set").annotate(n=Sum("amount"))}
+
+
+def _failing(data_sets: _DataSets) -> _Found:
+    failed = Run.objects.filter(connection=OuterRef("pk"), dry_run=False).exclude(error_kind="")
+    sync, test, listing = Q(failures__gt=0), ~Q(check_kind=""), Q(catalogue__error__gt="")
+    rows = _installed(data_sets).filter(sync | test | listing, status=Connection.Status.ACTIVE)
+    described = rows.exclude(_has_bad_settings()).annotate(
+        what=Case(
+            When(sync, then=Value("Its sync failed")),
+            When(test, then=Value("Its test failed")),
+            default=Value("Its tools cannot be listed"),
+        ),
+        why=Case(
+            When(sync, then=Subquery(failed.order_by("-pk").values("detail")[:1])),
+            When(test, then="check_detail"),
+            default="catalogue__error",
+        ),
+    )
+    return _first_few(described, ["name", "what", "why"], "{}. {}")
+
+
+def _reconnect(data_sets: _DataSets) -> _Found:
+    rows = _installed(data_sets).filter(status=Connection.Status.NEEDS_AUTHORIZATION)
+    return _first_few(rows.exclude(_has_bad_settings()), ["name", "authorization_problem"])
+
+
+def _needs_settings(data_sets: _DataSets) -> _Found:
+    rows = _installed(data_sets).filter(_has_bad_settings())
+    lost = "Its settings cannot be decrypted. Restore the key, or enter them again."
+    why = Case(When(check_kind="config", then="check_detail"), default=Value(lost, TextField()))
+    return _first_few(rows.annotate(why=why), ["name", "why"])
+
+
+def _unavailable(data_sets: _DataSets) -> _Found:
+    rows = _in_use(data_sets).exclude(integration__in=list(registry().integrations))
+    return _first_few(
+        rows, ["name", "integration"], "The integration {} is not installed, or failed to load."
+    )
+
+
+def _channels(data_sets: _DataSets) -> _Found:
+    failing = Channel.objects.filter(data_set__in=data_sets).exclude(error="")
+    return _first_few(failing, ["name", "error"])
+
+
+def _findings(data_sets: _DataSets) -> _Found:
+    unresolved = Finding.objects.exclude(status=Finding.Status.RESOLVED)  # As its index.
+    found = unresolved.filter(connection__data_set__in=data_sets, status=Finding.Status.OPEN)
+    ranks = [When(severity=each, then=rank) for rank, each in enumerate(Finding.Severity)]
+    return _first_few(
+        found,
+        ["connection__name", "summary", "severity"],
+        "{} ({})",
+        through="connection__",
+        order=Case(*ranks),
+    )
+
+
+def _in_use(data_sets: _DataSets) -> QuerySet[Connection]:
+    """Pausing a connection is how a person says that they know."""
+    rows = Connection.objects.filter(data_set__in=data_sets)
+    return rows.exclude(status=Connection.Status.PAUSED)
+
+
+def _installed(data_sets: _DataSets) -> QuerySet[Connection]:
+    return _in_use(data_sets).filter(integration__in=list(registry().integrations))
+
+
+def _has_bad_settings() -> Q:
+    """As far as is known without decrypting them all. The hourly test finds the rest."""
+    is_readable = Q(pk=None)
+    for fingerprint in vault.fingerprints():
+        is_readable |= Q(encrypted_settings__startswith=vault.prefix_of(fingerprint))
+    return Q(check_kind="config") | ~is_readable
+
+
+def _first_few(
+    rows: QuerySet[Any],
+    columns: Iterable[str],
+    detail: str = "{}",
+    *,
+    through: str = "",
+    order: str | Case = "-pk",
+) -> _Found:
+    """The first column is the subject, and the others fill in the detail."""
+    data_set = f"{through}data_set"
+    ranked = rows.annotate(
+        place=Window(RowNumber(), partition_by=data_set, order_by=[order, "-pk"]),
+        total=Window(Count("pk"), partition_by=data_set),
+    )
+    first = ranked.filter(place__lte=MAX_CAUSES).order_by("place")
+    found: _Found = {}
+    for owner, total, pk, subject, *rest in first.values_list(data_set, "total", "pk", *columns):
+        text = detail.format(*("" if part is None else part for part in rest))
+        found.setdefault(owner, (total, []))[1].append(Cause(pk, subject, text))
+    return found
+
+
+# What only waits for a decision is shown to those who can take it. Only admins see channels.
+_FINDERS: dict[Kind, tuple[Role, Callable[[_DataSets], _Found]]] = {
+    Kind.APPROVALS: (Role.OPERATOR, _approvals),
+    Kind.HELD_DELETIONS: (Role.OPERATOR, _held_deletions),
+    Kind.TOOLS_TO_REVIEW: (Role.ADMIN, _tools_to_review),
+    Kind.WRITES_STOPPED: (Role.VIEWER, _writes_stopped),
+    Kind.UNKNOWN_WRITES: (Role.VIEWER, _unknown_writes),
+    Kind.FAILING: (Role.VIEWER, _failing),
+    Kind.RECONNECT: (Role.VIEWER, _reconnect),
+    Kind.NEEDS_SETTINGS: (Role.VIEWER, _needs_settings),
+    Kind.UNAVAILABLE: (Role.VIEWER, _unavailable),
+    Kind.CHANNELS: (Role.ADMIN, _channels),
+    Kind.FINDINGS: (Role.VIEWER, _findings),
+}
