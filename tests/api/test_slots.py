@@ -1,12 +1,12 @@
-"""The limit on a connection's calls under way."""
+"""One hung system starves neither other connections nor the pages."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from integrations.sdk import BaseIntegration, tool
-from integrations.services.calling import dispatch, slots
+from integrations.sdk import BaseIntegration, Undoable, tool, undoes
+from integrations.services.calling import dispatch, patience, slots
 from tests.servers.processes import wait_until
 
 
@@ -30,6 +30,15 @@ def hung(space, register):
         def write(self) -> None:
             """Write."""
             self.entered.append("write")
+
+        @tool(writes=True)
+        def slow_write(self) -> Undoable[str]:
+            """Write, and wait."""
+            return Undoable(self.hang(), "token")
+
+        @undoes("slow_write")
+        def slow_undo(self, token: str) -> None:
+            self.hang()
 
         @tool(writes=False)
         async def ping(self) -> str:
@@ -87,3 +96,70 @@ def test_a_thread_keeps_its_slot_after_its_call_has_timed_out(space, hung, monke
 
     hung.release.set()
     wait_until(lambda: call(space, "one_ping")["result"] == "pong")
+
+
+def settled(space, pk):
+    return space.api.get(f"calls/{pk}/", params={"wait": 30}).json()
+
+
+@pytest.fixture
+def written(space, hung):
+    """A write that can be undone. Its system has hung since."""
+    hung.release.set()
+    done = space.decide(call(space.agent(), "one_slow_write"), "approve").json()
+    hung.release.clear()
+    hung.entered.clear()
+    return done
+
+
+@pytest.mark.database
+def test_a_slow_approval_answers_that_it_is_being_sent(space, hung, monkeypatch):
+    monkeypatch.setattr(patience, "SECONDS", 0.05)
+    waiting = call(space.agent(), "one_slow_write")
+
+    sent = space.decide(waiting, "approve").json()
+    assert (sent["status"], sent["decided_by"], sent["approval_url"]) == ("pending", "root", None)
+    assert "being sent" in space.decide(waiting, "approve").json()["detail"]
+
+    hung.release.set()
+    done = settled(space, sent["id"])
+    assert (done["result"], done["can_undo"], hung.entered) == ("done", True, ["hang"])
+
+
+def test_more_approvals_than_threads_leave_some_free(space, hung, monkeypatch):
+    monkeypatch.setattr(patience, "SECONDS", 60)
+    monkeypatch.setattr(patience, "CROWDED_SECONDS", 0.05)
+    space.connect("hanging", "wide")
+    agent = space.agent()
+    waiting = [call(agent, "wide_slow_write") for _ in range(20)]
+    with ThreadPoolExecutor(20) as pool:
+        decided = [pool.submit(space.decide, each, "approve") for each in waiting]
+        wait_until(lambda: sum(each.done() for each in decided) == 12)
+        assert space.api.get("").status_code == 200
+        hung.release.set()
+    assert {settled(space, each["id"])["status"] for each in waiting} == {"succeeded"}
+
+
+@pytest.mark.database
+def test_a_slow_undo_goes_on_after_its_request(space, hung, written, monkeypatch):
+    monkeypatch.setattr(patience, "SECONDS", 0.05)
+    assert "is being sent" in space.decide(written, "undo").json()["detail"]
+    assert "already been sent" in space.decide(written, "undo").json()["detail"]
+    undo = space.api.get("calls/", params={"status": "pending"}).json()["results"][0]
+    assert not settled(space, written["id"])["is_undone"]
+
+    hung.release.set()
+    assert settled(space, undo["id"])["status"] == "succeeded"
+    after = settled(space, written["id"])
+    assert (after["is_undone"], after["can_undo"], hung.entered) == (True, False, ["hang"])
+
+
+def test_an_undo_needs_a_slot_and_can_be_tried_again(space, hung, written, monkeypatch):
+    monkeypatch.setattr(slots, "WAIT_SECONDS", 0.05)
+    with ThreadPoolExecutor() as pool:
+        for _ in range(2):
+            pool.submit(call, space, "one_hang")
+        wait_until(lambda: len(hung.entered) == 2)
+        assert "limit of 2 calls" in space.decide(written, "undo").json()["detail"]
+        hung.release.set()
+    assert space.decide(written, "undo").json()["is_undone"]

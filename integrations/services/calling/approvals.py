@@ -7,18 +7,21 @@ from django.utils import timezone
 
 from ...models import Call, Connection, Role
 from .. import loop
-from ..access import Access
+from ..access import Access, find
 from ..connecting import live
 from ..plain import storable
 from ..refusals import Conflict, Forbidden, Invalid, NotFound
 from ..storage import vault
 from ..team import keys
-from . import calls, dispatch, gate, toolboxes
+from . import calls, dispatch, gate, patience, toolboxes
 from .toolbox import Offer, Toolbox
 
 
 def approve(access: Access, call: Call) -> Call:
-    """Run the stored arguments, once, if the caller may still make this call."""
+    """Run the stored arguments, once, if the caller may still make this call.
+
+    The call is still pending afterwards if the other system is slow to answer.
+    """
     access.require(Role.OPERATOR)
     if keys.have_one_holder(call.key_id, access.caller.key_id):
         raise Forbidden(
@@ -48,7 +51,8 @@ def approve(access: Access, call: Call) -> Call:
     ):
         raise Conflict("This call was decided a moment ago.")
     call.refresh_from_db()
-    return loop.run(dispatch.run_stored(call, offer, keywords)).call
+    patience.send(dispatch.run_stored(call, offer, keywords))
+    return _as_stored(access, call)
 
 
 def deny(access: Access, call: Call, reason: str = "") -> Call:
@@ -82,12 +86,18 @@ def undo(access: Access, call: Call, via: Call.Via) -> Call:
     if kept["at"] != ready.settings.destinations:
         raise Conflict("The connection points somewhere else now, so nothing was undone.")
     entry = _start_undo(access, call, connection, via)
-    loop.run(dispatch.undo(entry, ready, spec.undo_method, kept["token"]))
+    patience.send(dispatch.undo(entry, connection, ready, spec.undo_method, kept["token"]))
+    entry = _as_stored(access, entry)
+    if entry.status == Call.Status.PENDING:
+        raise Conflict(f"The undo is being sent, as the call {entry.pk}. It has no answer yet.")
     if entry.status != Call.Status.SUCCEEDED:
         raise Conflict(entry.error_message)
-    call.is_undone, call.encrypted_undo = True, ""
-    call.save(update_fields=["is_undone", "encrypted_undo"])
-    return call
+    return _as_stored(access, call)
+
+
+def _as_stored(access: Access, call: Call) -> Call:
+    """A copy, because the loop may still be filling in the one that it was given."""
+    return find(access.data_set.calls.all(), call.pk)
 
 
 def _start_undo(access: Access, call: Call, connection: Connection, via: Call.Via) -> Call:

@@ -8,10 +8,10 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from pydantic_core import to_jsonable_python
 
-from ...models import Call
+from ...models import Call, Connection
 from ...sdk import Undoable
 from ...sdk.clients import calling_a_tool
 from ...sdk.errors import may_have_landed
@@ -48,20 +48,21 @@ async def run_stored(entry: Call, offer: Offer, keywords: dict[str, Any]) -> Out
     async def run_and_record() -> Outcome:
         answer = await _run(entry, offer, keywords)
         entry.result = answer.result
-        await loop.in_database(_record, entry, offer.live, answer.undoable)
+        await _record_patiently(entry, offer.live, answer.undoable)
         return Outcome.stored(entry)
 
     # A caller that hangs up must not cut a write off halfway.
     return await asyncio.shield(loop.in_background(run_and_record()))
 
 
-async def undo(entry: Call, live: Live, method: str, token: Any) -> None:
+async def undo(entry: Call, connection: Connection, live: Live, method: str, token: Any) -> None:
     async def send() -> Any:
-        bound = getattr(await live.ready(), method)
-        return await invoke(lambda: bound(token), {}, SECONDS)
+        async with Slot(connection) as slot:
+            bound = getattr(await live.ready(), method)
+            return await invoke(lambda: bound(token), {}, SECONDS, on_thread=slot.keep_for)
 
     await _attempt(entry, live, send)
-    await loop.in_database(_record, entry, live, None)
+    await _record_patiently(entry, live, None)
 
 
 async def _run(entry: Call, offer: Offer, keywords: dict[str, Any]) -> Answer:
@@ -105,6 +106,18 @@ async def _attempt(entry: Call, live: Live, send: Callable[[], Awaitable[Any]]) 
     return value
 
 
+async def _record_patiently(entry: Call, live: Live, undoable: Undoable[Any] | None) -> None:
+    """Only this process knows the outcome, so it waits out a database that is restarting."""
+    deadline = time.monotonic() + LEASE.total_seconds()
+    while True:
+        try:
+            return await loop.in_database(_record, entry, live, undoable)
+        except (InterfaceError, OperationalError):
+            if time.monotonic() > deadline:
+                raise
+            await asyncio.sleep(0.5)
+
+
 @transaction.atomic
 def _record(entry: Call, live: Live, undoable: Undoable[Any] | None) -> None:
     if undoable:
@@ -114,3 +127,5 @@ def _record(entry: Call, live: Live, undoable: Undoable[Any] | None) -> None:
         except Exception:
             logger.exception("The undo token of call %s could not be stored", entry.pk)
     Call.objects.bulk_update([entry], _RECEIPT)
+    if entry.undo_of and entry.status == Call.Status.SUCCEEDED:
+        Call.objects.filter(pk=entry.undo_of).update(is_undone=True, encrypted_undo="")
