@@ -6,11 +6,21 @@ import pytest
 from django.contrib.auth.models import User
 from django.db import connection
 
-from integrations.models import Event
+from integrations.models import Agent, Event
 from integrations.models.people import Standing
-from integrations.services.access import Caller
+from integrations.services.access import Caller, enter
 from integrations.services.refusals import Refusal
-from integrations.services.team import data_sets, groups, invitations, passwords, people
+from integrations.services.team import (
+    agents,
+    data_sets,
+    grants,
+    groups,
+    invitations,
+    key_changes,
+    lookup,
+    passwords,
+    people,
+)
 
 pytestmark = pytest.mark.database
 
@@ -69,6 +79,52 @@ def test_the_gate_follows_from_the_next_call(space, loss):
         "deactivated": lambda: people.deactivate(caller, person.user),
     }[loss]()
     assert person.api.get("tools/").status_code == (401 if loss == "deactivated" else 404)
+
+
+@pytest.mark.parametrize("loss", ["removed", "demoted", "deactivated", "no longer superuser"])
+def test_a_request_under_way_cannot_use_a_role_that_was_taken_meanwhile(space, loss):
+    root, user = space.access, space.member(None).user
+    if loss == "no longer superuser":
+        people.set_standing(root.caller, user, Standing.SUPERUSER)
+        user.refresh_from_db()
+    else:
+        role = data_sets.set_role(root, "admin", user=user.username)
+    agent = agents.create(root, "Assistant", grant_all=True)[0]
+    under_way = enter(Caller(user=user), space.slug)
+    {
+        "removed": lambda: data_sets.remove_member(root, role),
+        "demoted": lambda: data_sets.set_role(root, "operator", user=user.username),
+        "deactivated": lambda: people.deactivate(root.caller, user),
+        "no longer superuser": lambda: people.set_standing(root.caller, user, Standing.REGULAR),
+    }[loss]()
+    recorded = Event.objects.count()
+    assert not successes(
+        lambda: data_sets.set_role(under_way, "admin", user=user.username),
+        lambda: data_sets.remove_member(under_way, data_sets.members(root).get(user=space.user)),
+        lambda: agents.create(under_way, "Mine", grant_all=False),
+        lambda: agents.delete(under_way, agent),
+        lambda: key_changes.create(under_way.caller, agent),
+        lambda: grants.revoke(under_way, agent.grants.get()),
+        lambda: data_sets.delete(under_way),
+    )
+    assert Event.objects.count() == recorded
+
+
+def test_a_request_under_way_makes_no_key_after_a_deactivation(space):
+    user = space.member(None).user
+    people.deactivate(space.access.caller, user)
+    assert not successes(lambda: key_changes.create(Caller(user=user), user))
+
+
+def test_an_agent_deleted_twice_at_once_is_recorded_once(space):
+    pk = space.agent().id
+    copies = [Agent.objects.get(pk=pk) for _ in range(2)]
+    assert successes(*[partial(agents.delete, space.access, each) for each in copies]) == 1
+    assert Event.objects.filter(action="agent.deleted").count() == 1
+
+
+def test_an_endless_name_is_cut_before_the_slow_work_on_its_accents():
+    assert len(lookup.folded("a" + "\u0301\u0316" * 5000)) <= 1000
 
 
 def test_an_empty_group_is_not_the_admin_that_a_data_set_needs(space):

@@ -6,10 +6,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from ...models import Agent, Role
-from .. import revision
 from ..access import Access, find
 from ..names import clean_name
 from . import grants, history, key_changes
+from .data_sets import lock_as_admin
 
 
 def listed(access: Access) -> QuerySet[Agent]:
@@ -20,7 +20,7 @@ def listed(access: Access) -> QuerySet[Agent]:
 @transaction.atomic
 def create(access: Access, name: str, *, grant_all: bool, **key_terms: Any) -> tuple[Agent, str]:
     """The agent and its first key."""
-    access.require(Role.ADMIN)
+    lock_as_admin(access)
     agent = access.data_set.agents.create(name=clean_name(name))
     history.record(access.caller, access.data_set, "agent.created", agent)
     if grant_all:
@@ -37,8 +37,7 @@ def update(
     grant_all: bool | None = None,
     searches_tools: bool | None = None,
 ) -> None:
-    access.require(Role.ADMIN)
-    revision.lock()
+    lock_as_admin(access)
     before = find(Agent.objects.all(), agent.pk)
     agent.name = before.name if name is None else clean_name(name)
     agent.searches_tools = before.searches_tools if searches_tools is None else searches_tools
@@ -54,7 +53,8 @@ def update(
 
 @transaction.atomic
 def delete(access: Access, agent: Agent) -> None:
-    access.require(Role.ADMIN)
+    lock_as_admin(access)
+    agent = find(Agent.objects.all(), agent.pk)
     lost = {"keys": [*map(str, agent.keys.all())], "grants": [*map(str, agent.grants.all())]}
     history.record(access.caller, access.data_set, "agent.deleted", agent, **lost)
     agent.delete()

@@ -8,13 +8,23 @@ from django.db.models import Q, QuerySet
 
 from ...models import DataSet, Membership, Role
 from .. import revision
-from ..access import Access, Caller, find
+from ..access import Access, Caller, enter, find
 from ..names import clean_name, free_slug
 from ..refusals import Conflict, Forbidden, Invalid
 from ..sync import runs
 from . import history, links, lookup
 
 MAX_AUDIT_DAYS = 3650
+
+
+def lock_as_admin(access: Access) -> None:
+    """Changes take turns, and the one before may have taken the caller's role."""
+    access.require(Role.ADMIN)
+    revision.lock()
+    user = User.objects.filter(pk=access.caller.require_person().pk, is_active=True).first()
+    if user is None:
+        raise Forbidden("Your account has been deactivated.")
+    enter(Caller(user=user), access.data_set.slug).require(Role.ADMIN)
 
 
 @transaction.atomic
@@ -53,8 +63,7 @@ def keep_audit_for(access: Access, days: int) -> None:
 
 @transaction.atomic
 def delete(access: Access) -> None:
-    access.require(Role.ADMIN)
-    revision.lock()
+    lock_as_admin(access)
     data_set = access.data_set
     for connection in data_set.connections.all():
         runs.cancel_active(connection, "The data set was deleted.")
@@ -83,10 +92,9 @@ def candidates(access: Access) -> tuple[list[str], list[str]]:
 @transaction.atomic
 def set_role(access: Access, role: str, *, user: str = "", group: str = "") -> Membership:
     """Give the user or the group of that name a role, replacing any that it has."""
-    access.require(Role.ADMIN)
+    lock_as_admin(access)
     if bool(user) == bool(group):
         raise Invalid.field("user", "Name either a user or a group.")
-    revision.lock()
     who: User | Group
     if user:
         who = lookup.require_named(User.objects.all(), "username", user)
@@ -111,8 +119,7 @@ def give_role(caller: Caller, data_set: DataSet, who: User | Group, role: str) -
 
 @transaction.atomic
 def remove_member(access: Access, membership: Membership) -> None:
-    access.require(Role.ADMIN)
-    revision.lock()
+    lock_as_admin(access)
     take_role(access.caller, find(members(access), membership.pk))
     _keep_an_admin(access)
     links.delete_lapsed(access.caller)

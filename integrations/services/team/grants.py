@@ -10,7 +10,6 @@ from django.utils import timezone
 from ...models import Agent, Connection, Grant, Policy, Role
 from ...registry import Entry, registry
 from ...sdk.introspection import ToolSpec
-from .. import revision
 from ..access import Access, find
 from ..calling import catalogues, record_tools
 from ..connecting import live
@@ -18,6 +17,7 @@ from ..connecting.configured import Configured
 from ..plain import storable
 from ..refusals import Forbidden, Invalid
 from . import history, policies
+from .data_sets import lock_as_admin
 
 _CANNOT_ASK = (
     "Choose allow or deny. This tool reads from many connections at once, "
@@ -78,7 +78,7 @@ def put(
     grant = agent.grants.filter(**target).first() or Grant(agent=agent, **target)
     chosen = _checked(access, grant, tools or {}, exceptions or {})
     with transaction.atomic():
-        revision.lock()
+        lock_as_admin(access)
         values = {"tools": chosen, "exceptions": _exceptions_kept(grant, chosen)}
         before = agent.grants.filter(**target).first()
         grant = agent.grants.update_or_create(defaults=values, **target)[0]
@@ -91,8 +91,7 @@ def amend(
     access: Access, grant: Grant, tools: Mapping[str, str], exceptions: Mapping[str, str]
 ) -> None:
     """Change the policies of these tools and keep all others. A blank policy removes one."""
-    access.require(Role.ADMIN)
-    revision.lock()
+    lock_as_admin(access)
     grant = find(Grant.objects.all(), grant.pk)
     before = Grant(tools=dict(grant.tools), exceptions=dict(grant.exceptions))
     given = {name: policy for name, policy in tools.items() if policy}
@@ -156,7 +155,8 @@ def _checked(
 
 @transaction.atomic
 def revoke(access: Access, grant: Grant) -> None:
-    access.require(Role.ADMIN)
+    lock_as_admin(access)
+    grant = find(Grant.objects.all(), grant.pk)
     lost = _changes(grant, Grant())
     history.record(access.caller, access.data_set, "grant.revoked", _subject(grant), **lost)
     grant.delete()

@@ -47,13 +47,13 @@ def invite_to(access: Access, name: str, role: str) -> str:
 
 @transaction.atomic
 def revoke(caller: Caller, pk: int) -> Invitation:
-    revision.lock()
+    people.lock_as_superuser(caller)
     return _end(caller, find(listed(caller), pk), "invitation.revoked")
 
 
 @transaction.atomic
 def revoke_in(access: Access, pk: int) -> Invitation:
-    revision.lock()
+    data_sets.lock_as_admin(access)
     return _end(access.caller, find(listed_in(access), pk), "invitation.revoked")
 
 

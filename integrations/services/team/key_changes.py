@@ -9,13 +9,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from ...models import Agent, ApiKey, Role
+from ...models import Agent, ApiKey
 from ...models.keys import RateWindow
 from .. import revision
 from ..access import Caller, enter, find
 from ..names import clean_name
 from ..refusals import Conflict, Forbidden, Invalid, Unauthenticated
-from . import history, keys, typed_times
+from . import data_sets, history, keys, typed_times
 
 MAX_LIFE_YEARS = 100
 MAX_GRACE = timedelta(days=30)
@@ -99,10 +99,14 @@ def prune() -> None:
 def _begin(caller: Caller, owner: User | Agent) -> ApiKey | None:
     """Check that the caller looks after this owner's keys. Gives the key that the caller uses."""
     if isinstance(owner, Agent):
-        enter(caller, owner.data_set.slug).require(Role.ADMIN)
+        data_sets.lock_as_admin(enter(caller, owner.data_set.slug))
+        find(Agent.objects.all(), owner.pk)
     elif caller.require_person() != owner and not caller.is_superuser:
         raise Forbidden("These keys belong to someone else.")
-    revision.lock()
+    else:
+        revision.lock()
+        # A key made just after a deactivation would come to life with the reactivation.
+        find(User.objects.filter(is_active=True), owner.pk)
     if caller.key_id is None:
         return None
     if acting := ApiKey.objects.filter(pk=caller.key_id).first():

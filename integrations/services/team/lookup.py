@@ -7,9 +7,12 @@ from django.db.models import QuerySet
 from ..access import Row
 from ..refusals import Invalid
 
+# Far longer than any name. The time to normalize a run of accents grows with its square.
+_MAX_LENGTH = 1000
+
 
 def folded(name: str) -> str:
-    return " ".join(normalize("NFKC", name).casefold().split())
+    return " ".join(normalize("NFKC", name.strip()[:_MAX_LENGTH]).casefold().split())
 
 
 def alike(rows: QuerySet[Row], field: str, name: str) -> dict[str, int]:
