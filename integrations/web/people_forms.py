@@ -132,7 +132,7 @@ class MemberForm(forms.Form):
         name = self.cleaned_data["name"]
         if lookup.named(User.objects.all(), "username", name):
             return {"user": name}
-        for group in (name.removesuffix(GROUP_SUFFIX), name):
+        for group in (lookup.folded(name).removesuffix(GROUP_SUFFIX), name):
             if lookup.named(Group.objects.all(), "name", group):
                 return {"group": group}
         self.add_error("name", "There is no person or group of that name.")

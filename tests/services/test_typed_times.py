@@ -48,10 +48,16 @@ def test_a_date_with_two_readings_names_both():
         moment("03/04/2030", NOW)
 
 
-@pytest.mark.parametrize("typed", ["30", "6m", "2030-02-30", "31 March", "2030-03-31 25:00", "-1d"])
+@pytest.mark.parametrize("typed", ["30", "6m", "2030-02-30", "31 March", "-1d"])
 def test_nothing_is_guessed(typed):
     with pytest.raises(ValueError, match="Give a date"):
         moment(typed, NOW)
+
+
+@pytest.mark.parametrize("clock", ["25:00", "2pm", "2:00 PM", "14:00 CET"])
+def test_a_time_that_cannot_be_read_is_named_as_the_cause(clock):
+    with pytest.raises(ValueError, match="24-hour time in UTC"):
+        moment(f"2030-03-31 {clock}", NOW)
 
 
 @given(

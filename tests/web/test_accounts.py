@@ -87,7 +87,7 @@ def test_members_and_groups_get_roles(root):
     assert root.get("members/").context["suggestions"] == ["editors", "readers (group)"]
 
     root.post("members/", {"name": "editors", "role": "admin"})
-    root.post("members/", {"name": "editors (group)", "role": "operator"})
+    root.post("members/", {"name": "Editors (Group)", "role": "operator"})
     assert "valid choice" in root.post("members/", {"name": "editors", "role": "owner"}).text
     assert Membership.objects.get(group__name="editors").role == "operator"
     assert Membership.objects.get(user__username="editors").role == "admin"

@@ -41,6 +41,11 @@ def moment(typed: str, now: datetime) -> datetime:
     if match := _CLOCK.fullmatch(text):
         with suppress(ValueError):
             text, clock = match[1], time(*map(int, match[2].split(":")))  # type: ignore[arg-type]
+    if re.search(r"[0-9](:[0-9]| ?[ap]m\b)", text):
+        raise ValueError(
+            "Give a day that exists and a 24-hour time in UTC, or add an offset, "
+            f"as in {now.year + 1}-03-31 14:00+02:00."
+        )
     return datetime.combine(_day(text, now.date()), clock, UTC)
 
 

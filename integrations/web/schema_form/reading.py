@@ -1,4 +1,4 @@
-"""A posted form as the change that `services.merging.merge` takes.
+"""A posted form as the change that `merging.merge` takes.
 
 Absent keeps a value and null clears it. A field's extra inputs are named "clear:", "use:",
 "key:" and "reference:" followed by its path.
