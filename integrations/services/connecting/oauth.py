@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from ...models import Authorization, Connection, Role
@@ -23,7 +24,7 @@ from ..storage import vault
 from ..sync import runs
 from ..team import history
 from ..team.keys import digest
-from . import configured, connections, stored, tokens
+from . import configured, connections, renewal_lease, stored, tokens
 from .configured import Configured
 
 logger = logging.getLogger(__name__)
@@ -139,9 +140,10 @@ def disconnect(access: Access, connection: Connection) -> str:
 
 
 def renew_idle() -> None:
-    """Many providers end a refresh token that goes unused."""
+    """Many providers end a refresh token that goes unused. This also repeats a cut-off renewal."""
     now = timezone.now()
-    due = Connection.objects.filter(renewal_due_at__lt=now, authorization_problem="")
+    is_due = Q(renewal_due_at__lt=now) | renewal_lease.is_abandoned()
+    due = Connection.objects.filter(is_due, authorization_problem="")
     for connection in due:
         if not due.filter(pk=connection.pk).update(renewal_due_at=now + RETRY_IDLE_RENEWAL):
             continue

@@ -3,15 +3,14 @@
 import inspect
 import threading
 import time
-import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.db import Error, connections, transaction
-from django.db.models import F, Q
+from django.db.models import F
 from django.utils import timezone
 from pydantic import BaseModel
 
@@ -24,7 +23,8 @@ from ...sdk.settings import plain_values, secrets_in
 from .. import loop, revision
 from ..boundary import invoke, one_line
 from ..refusals import Invalid
-from . import stored
+from ..storage import vault
+from . import renewal_lease, stored
 from .references import References
 
 if TYPE_CHECKING:
@@ -32,8 +32,6 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-# Longer than a token request can take, so that it lapses only if its holder has died.
-LEASE = timedelta(seconds=90)
 IDLE_RENEWAL = timedelta(days=1)
 ASYNC_SECONDS = 60
 
@@ -56,7 +54,7 @@ class Keeper:
         """Callers in one process share a renewal, and its failure too."""
         with self._lock:
             if self._renewing is None or self._renewing.done():
-                self._renewing = _apart(self._renew, plain_values(stale))
+                self._renewing = _apart(self._renew_or_explain, plain_values(stale))
             return self._renewing
 
     def refuse(self, stale: BaseModel, reason: str) -> Future[None]:
@@ -76,6 +74,14 @@ class Keeper:
             self._row.update(generation=F("generation") + 1)
             revision.bump()
 
+    def _renew_or_explain(self, stale: dict[str, Any]) -> BaseModel:
+        """Otherwise a write that waited for this would count as perhaps sent."""
+        try:
+            return self._renew(stale)
+        except Error as error:
+            why = "The access token could not be renewed, because Tidegate's database was away."
+            raise NotSentError("transport", why) from error
+
     def _renew(self, stale: dict[str, Any]) -> BaseModel:
         entry, mine = self._settings.entry, self._with_references_as_now()
         with self.lease():
@@ -89,6 +95,9 @@ class Keeper:
                 return config
             if saved is not None and (problem := self._row.get().authorization_problem):
                 raise OAuthError(f"{problem} An admin must press Connect on this connection.")
+            # The refresh token must not be spent by a process that cannot store the next.
+            if self._settings.connection_id and (lack := vault.key_problem()):
+                raise NotSentError("config", lack)
             changes = self._refresh(config, values)
             self._hide(values | changes)
             return self._store_patiently(changes, values)
@@ -122,7 +131,7 @@ class Keeper:
 
     def _store_patiently(self, changes: Mapping[str, Any], used: dict[str, Any]) -> BaseModel:
         """The old refresh token is spent, so this waits out a database that is restarting."""
-        deadline = time.monotonic() + LEASE.total_seconds() / 2
+        deadline = time.monotonic() + renewal_lease.LONGEST_SECONDS
         while True:
             try:
                 self._store(changes, used)
@@ -174,19 +183,8 @@ class Keeper:
             return saved if is_same else None
         return saved
 
-    @contextmanager
-    def lease(self) -> Iterator[None]:
-        token = uuid.uuid4().hex
-        while self._row.exists():
-            now = timezone.now()
-            free = self._row.filter(Q(renewal_lease="") | Q(renewal_lease_ends_at__lt=now))
-            if free.update(renewal_lease=token, renewal_lease_ends_at=now + LEASE):
-                break
-            time.sleep(0.05)
-        try:
-            yield
-        finally:
-            self._row.filter(renewal_lease=token).update(renewal_lease="")
+    def lease(self) -> AbstractContextManager[None]:
+        return renewal_lease.held(self._row)
 
     def _hide(self, values: Mapping[str, Any]) -> None:
         self._settings.scrubber.learn(secrets_in(self._settings.entry.fields, values))
