@@ -12,6 +12,7 @@ x-tidegate: &tidegate
     TIDEGATE_PUBLIC_URL: ${TIDEGATE_PUBLIC_URL:-http://127.0.0.1:${TIDEGATE_PORT:-8000}}
     TIDEGATE_ALLOWED_NETWORKS: ${TIDEGATE_ALLOWED_NETWORKS:-}
     TIDEGATE_FILE_ROOTS: ${TIDEGATE_FILE_ROOTS:-}
+    TIDEGATE_LOG_FORMAT: ${TIDEGATE_LOG_FORMAT:-}
     PGPASSFILE: /secrets/pgpass
   volumes:
     - data:/data # Holds the generated keys, so that every container has the same.

@@ -13,10 +13,11 @@ from django.db import connection
 from .models import Call, Installation
 from .services.calling import audit, calls
 from .services.connecting import oauth
-from .services.operations import broker, tallies
+from .services.operations import broker, checkups, delivery, notices, tallies
 from .services.search import indexer
 from .services.storage import vault
 from .services.sync import deletions, engine, runs, schedules, store
+from .services.team import key_changes
 
 logger = logging.getLogger(__name__)
 
@@ -61,6 +62,21 @@ def renew() -> None:
         oauth.renew_idle()
 
 
+@shared_task(name="integrations.verify")
+@at_most(1)
+def verify() -> None:
+    if _has_the_key():
+        checkups.run_due(store.stopping.is_set)
+
+
+@shared_task(name="integrations.notify")
+@at_most(1)
+def notify() -> None:
+    if _has_the_key():
+        notices.sweep()
+        delivery.start_senders()
+
+
 @shared_task(name="integrations.sweep")
 @at_most(1)
 def sweep() -> None:
@@ -72,6 +88,7 @@ def sweep() -> None:
         _settle_calls,
         tallies.roll_up,
         audit.prune,
+        key_changes.prune,
         deletions.purge_old,
     ):
         try:
@@ -89,7 +106,7 @@ def _has_the_key() -> bool:
     """Without it, this worker would spoil work that another can do."""
     # Only `serve` settles the key: one made here might exist on no other host.
     if problem := Installation.get().key_fingerprint and vault.key_problem():
-        logger.error("This worker leaves syncs and renewals to others. %s", problem)
+        logger.error("This worker leaves all that needs secrets to others. %s", problem)
     return not problem
 
 

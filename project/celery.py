@@ -20,7 +20,7 @@ THREADS = 4 + 2 + len(SECONDS_BETWEEN) + 1
 app = Celery("tidegate", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.update(
-    imports=["integrations.tasks", "integrations.watch_tasks"],
+    imports=["integrations.tasks"],
     beat_schedule={
         # A backlog is dropped, but not so soon that a host's wrong clock would drop them all.
         task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 120}}
