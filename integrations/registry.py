@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from importlib.metadata import entry_points
 from pathlib import Path
+from traceback import walk_tb
 from typing import Any
 from xml.etree import ElementTree
 
@@ -127,12 +128,10 @@ class Registry:
             return spelling
         return next((id for id in self.types if _folded(id) == _folded(spelling)), None)
 
-    def by_type_name(self, query: str = "") -> dict[str, list[Entry]]:
-        groups: dict[str, list[Entry]] = {}
-        entries = (entry for entry in self.integrations.values() if entry.matches(query))
-        for entry in sorted(entries, key=lambda e: (e.type_name, e.name.casefold())):
-            groups.setdefault(entry.type_name, []).append(entry)
-        return groups
+    def search(self, query: str) -> list[Entry]:
+        """The integrations that have every word, in the order of their types and names."""
+        found = (entry for entry in self.integrations.values() if entry.matches(query))
+        return sorted(found, key=lambda entry: (entry.type_name, entry.name.casefold()))
 
 
 @cache
@@ -164,22 +163,36 @@ def _discover(built: Registry) -> Iterator[type]:
         try:
             found = load()
         except (Exception, SystemExit) as error:
-            built.unavailable[name] = f"{type(error).__name__}: {error}"
+            built.unavailable[name] = f"{type(error).__name__}: {error}{_place(error)}"
             continue
         if inspect.ismodule(found):
             package = found.__name__.partition(".")[0]
-            yield from (
+            classes = [
                 cls
                 for cls in vars(found).values()
                 if _is_registrable(cls)
                 and cls.__module__.partition(".")[0] == package
                 and not cls.__module__.startswith("integrations.sdk")
                 and (issubclass(cls, BaseIntegrationManager) or _means_to_be_one(cls))
-            )
+            ]
+            if not classes:
+                built.unavailable[name] = "It has no integration with a TYPE, and no manager."
+            yield from classes
         elif _is_registrable(found):
             yield found
         else:
             built.faults.append(f"{name}: it is not an integration, a manager or a module")
+
+
+def _place(error: BaseException) -> str:
+    """The last line of a module's or a class's body that ran, for the plug-in's author."""
+    frames = [(frame.f_code, line) for frame, line in walk_tb(error.__traceback__)]
+    bodies = [
+        f" ({Path(code.co_filename).parent.name}/{Path(code.co_filename).name}, line {line})"
+        for code, line in frames
+        if not code.co_flags & inspect.CO_OPTIMIZED  # Only functions have this flag.
+    ]
+    return bodies[-1] if bodies else ""
 
 
 def _means_to_be_one(cls: type) -> bool:

@@ -1,3 +1,5 @@
+import re
+import sys
 from abc import abstractmethod
 
 import pytest
@@ -23,11 +25,17 @@ class SameTypeId(BaseIntegration):
         (integration(SameTypeId), "type id 'lookup' is already taken by tests.plugins.Lookup"),
         (integration(TYPE=None), "TYPE must be"),
         (integration(NAME=None), "NAME must be set"),
+        (integration(SETUP_STEPS="A forgotten comma."), "SETUP_STEPS must be a list"),
+        (integration(ICON="logo.svg"), "icon is not the text of an SVG"),
+        (integration(ICON="<svg/>"), "icon must start with <svg xmlns="),
+        (integration(ICON="x" * 50_001), "icon is over 50,000 bytes"),
         (integration(Lookup), "does not implement read, write"),
         (integration(CONFIGURATION_ARGS=dict), "subclass of RequiredFieldsModel"),
         (integration(INTEGRATION_MANAGER=dict), "subclass of BaseIntegrationManager"),
         (integration(__init__=lambda self, url: None), "__init__ must take no arguments"),
         (integration(Remote, read=lambda self, other: None), "the tool 'read' cannot be used"),
+        (integration(Remote, back=undoes("write")(lambda self: None)), "self and the token"),
+        (integration(find=tool(writes=False)(lambda query: None)), "the first must be self"),
         (integration(Remote, back=undoes("read")(lambda self: None)), "not a tool that writes"),
     ],
 )
@@ -44,6 +52,23 @@ def test_a_plugin_that_cannot_be_imported_leaves_the_others(register):
     call_command("check")
     assert "No module named" in found.unavailable["not_installed.Thing"]
     assert {"remote", "mediawiki_source"} <= found.integrations.keys()
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("class Pager:\n    size = unknown", r"'unknown' is not defined \(\w+/slip.py, line 3\)"),
+        ("@sdk.undoes\ndef back(): ...", r"name the tool that it undoes.*slip.py, line 2\)"),
+        ("@sdk.tool()\ndef find(): ...", r"'writes'.*slip.py, line 2\)"),
+        ("class Pager(sdk.BaseIntegration): ...", "no integration with a TYPE"),
+    ],
+)
+def test_a_slip_in_a_plugin_is_named_with_its_line(register, tmp_path, monkeypatch, body, said):
+    (tmp_path / "slip.py").write_text(f"from integrations import sdk\n{body}")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    assert re.search(said, register("slip").unavailable["slip"])
+    sys.modules.pop("slip", None)
 
 
 def test_entry_points_register(register, tmp_path, monkeypatch):

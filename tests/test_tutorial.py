@@ -16,6 +16,7 @@ tutorial = sys.modules["tutorial"] = types.ModuleType("tutorial")
 exec("\n".join(re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)), vars(tutorial))
 
 TestNotes = tutorial.TestNotes
+test_fetch_reads_every_page = tutorial.test_fetch_reads_every_page
 
 
 @pytest.fixture
@@ -25,7 +26,8 @@ def note(register, upstream):
         return note
 
     note = {"id": "n1", "title": "Tides", "text": "Twice a day."}
-    upstream.routes = {"/me": {"name": "reader"}, "/notes": [note], "/notes/n1": one}
+    page = {"notes": [note], "next": None}
+    upstream.routes = {"/me": {"name": "reader"}, "/notes": page, "/notes/n1": one}
     register("tutorial")
     return note
 

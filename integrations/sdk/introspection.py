@@ -106,9 +106,14 @@ def tools_of(integration: type) -> dict[str, ToolSpec]:
                 undo_methods[undone] = name
             elif implies_tools and _is_abstract(member) and _is_authors_own(name, integration):
                 declared.setdefault(name, (member, ToolOptions(writes=True)))
-    for name in undo_methods:
+    for name, undo in undo_methods.items():
         if name not in declared or not declared[name][1].writes:
             raise TypeError(f"@undoes names {name!r}, which is not a tool that writes")
+        # Found only at the first undo, it would be too late for writes that ran unattended.
+        try:
+            inspect.signature(getattr(integration, undo)).bind(None, None)
+        except TypeError:
+            raise TypeError(f"the undo method {undo!r} must take self and the token") from None
     return {
         name: _read_tool(integration, name, method, options, undo_methods.get(name))
         for name, (method, options) in declared.items()
@@ -145,7 +150,10 @@ def _read_tool(
 def _arguments_adapter(
     method: Callable[..., Any], notes: Mapping[str, str | None]
 ) -> TypeAdapter[dict[str, Any]]:
-    _, *parameters = inspect.signature(method).parameters.values()
+    parameters = list(inspect.signature(method).parameters.values())
+    # Otherwise its first argument would silently be left out of the schema.
+    if not parameters or parameters.pop(0).name != "self":
+        raise TypeError("the first must be self")
     # Without the return annotation, which may name something imported only for type checkers.
     written = {p.name: p.annotation for p in parameters if p.annotation is not p.empty}
     scope = inspect.unwrap(method).__globals__

@@ -15,6 +15,7 @@ from typing import Any, ClassVar
 
 import httpx
 import pytest
+from pydantic import ValidationError
 
 from .base import BaseIntegration, guard_for, settings_model
 from .clients import Clients, writing
@@ -22,6 +23,9 @@ from .errors import IntegrationError, as_integration_error
 from .introspection import tools_of
 from .settings import plain_values
 from .sync import Incomplete, Record
+
+# An author needs the message and their own code, not this module's.
+__tracebackhide__ = True
 
 _HOST_CALLS = ("fetch", "checks", "get_tools")
 _CHANGING = {"PUT", "PATCH", "DELETE"}
@@ -71,20 +75,25 @@ class DeclarationContract:
 
     def test_every_tool_and_argument_is_described(self) -> None:
         tools = tools_of(self.integration)
-        assert {name: spec.undescribed for name, spec in tools.items() if spec.undescribed} == {}
+        bare = [f"{name}: {part}" for name, spec in tools.items() for part in spec.undescribed]
+        assert not bare, f"Describe these in the docstring, arguments under `Args:`. {bare}"
 
     def test_every_limit_has_a_maximum(self) -> None:
         for name, spec in tools_of(self.integration).items():
             limit = spec.input_schema["properties"].get("limit", {"maximum": 0})
-            assert "maximum" in str(limit).lower(), f"{name} must cap its limit"
+            assert "maximum" in str(limit).lower(), (
+                f"{name} must cap its limit, as in `limit: Annotated[int, Field(ge=1, le=50)]`."
+            )
 
     def test_its_label_needs_no_request_and_shows_no_secret(self) -> None:
         instance = build(
             self.integration, self.settings, lambda _: pytest.fail("It sent a request.")
         )
         label = instance.instance_name()
-        assert label
-        assert not instance._host_clients.guard.scrubber.finds(f"{label} {instance!r}")
+        assert label, "instance_name() returned nothing."
+        assert not instance._host_clients.guard.scrubber.finds(f"{label} {instance!r}"), (
+            "instance_name() or repr() shows a secret."
+        )
 
 
 class IntegrationContract(DeclarationContract):
@@ -114,15 +123,20 @@ class IntegrationContract(DeclarationContract):
 
         error, instance, _ = self._attempt(operation, handler)
 
-        assert error, "It reported success."
-        assert error.kind in {kind, *self.other_kinds.get(fault, ())}, error.message
-        assert not instance._host_clients.guard.scrubber.finds(f"{error.message} {caplog.text}")
+        assert error, f"{operation} reported success although the server failed ({fault})."
+        assert error.kind in {kind, *self.other_kinds.get(fault, ())}, (
+            f"The kind should be {kind!r}, but is {error.kind!r}. If that is right for this "
+            f"system, say so in `other_kinds`. The error: {error.message}"
+        )
+        assert not instance._host_clients.guard.scrubber.finds(f"{error.message} {caplog.text}"), (
+            f"{operation} put a secret in its error or in the log."
+        )
 
     def test_no_write_is_sent_twice(self, operation: str) -> None:
         _, _, sent = self._attempt(operation, _time_out)
 
         unsafe = [(r.method, r.url, r.content) for r in sent if r.method not in ("GET", "HEAD")]
-        assert len(unsafe) == len(set(unsafe))
+        assert len(unsafe) == len(set(unsafe)), f"{operation} sent a write again after a time-out."
 
     def test_a_read_changes_nothing(self, operation: str) -> None:
         spec = tools_of(self.integration).get(operation)
@@ -144,7 +158,15 @@ class IntegrationContract(DeclarationContract):
 
         instance = build(self.integration, self.settings, record)
         spec = tools_of(self.integration).get(operation)
-        keywords = spec.validate(self.arguments.get(operation, {})) if spec else {}
+        try:
+            keywords = spec.validate(self.arguments.get(operation, {})) if spec else {}
+        except ValidationError as invalid:
+            wrong = "; ".join(
+                f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in invalid.errors()
+            )
+            raise AssertionError(
+                f"Give {type(self).__name__}.arguments[{operation!r}] valid arguments. {wrong}"
+            ) from None
 
         def run() -> None:
             writing.set(bool(spec and spec.options.writes))
@@ -156,7 +178,9 @@ class IntegrationContract(DeclarationContract):
             items = list(value) if isinstance(value, Iterator | list) else []
             # A listing may report the failure as a gap, as long as it does not pass for whole.
             if gap := next((item for item in items if isinstance(item, Incomplete)), None):
-                assert not gap.expected and not any(isinstance(item, Record) for item in items)
+                assert not gap.expected and not any(isinstance(item, Record) for item in items), (
+                    f"{operation} made records, or an expected gap, of a failing server's reply."
+                )
                 raise IntegrationError("body", gap.reason)
 
         with ThreadPoolExecutor(1) as thread:

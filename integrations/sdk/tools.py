@@ -51,6 +51,8 @@ def undoes(tool_name: str) -> Callable[[Method], Method]:
 
     It must raise `IntegrationError`, and change nothing, if the target has changed since.
     """
+    if not isinstance(tool_name, str):
+        raise TypeError('name the tool that it undoes, as in @undoes("rename")')
     return _mark(UNDO_MARK, tool_name)
 
 

@@ -31,6 +31,13 @@ class Alertmanager(sdk.InfrastructureMonitor):
     TYPE = INTEGRATION_TYPE_ID = "alertmanager"
     NAME = "Alertmanager"
     CONFIGURATION_ARGS: Any = AlertmanagerSettings
+    SETUP_STEPS = (
+        "Enter the address of Alertmanager's web interface, such as "
+        "`http://alerts.example.com:9093`, with its path prefix if it has one.",
+        "If the server or a proxy asks for it, enter a user name and password, or else a bearer "
+        "token.",
+        "Press Test connection, and then Save. Each firing alert becomes a finding.",
+    )
 
     def verify(self) -> str:
         build = self.part_of(self._ask("status"), "versionInfo", dict)

@@ -40,6 +40,13 @@ class FeedSource(sdk.DocumentSource):
     TYPE = "feed"
     NAME = "RSS or Atom feed"
     CONFIGURATION_ARGS: Any = FeedSettings
+    SETUP_STEPS = (
+        "Find the address of the feed itself. Sites often link to it as RSS or Atom, and it may "
+        "end in `/feed/` or `.xml`.",
+        "Enter it, with a user name and password only if the feed asks for them.",
+        "Press Preview to see its first entries, and then Save.",
+        "Schedule it often enough that no entry can come and go between two runs.",
+    )
 
     def __init__(self) -> None:
         self.settings: FeedSettings = self.CONFIGURATION_ARGS

@@ -56,6 +56,14 @@ class FolderSource(DocumentSource):
     TYPE = "folder"
     NAME = "Folder"
     CONFIGURATION_ARGS: Any = FolderSettings
+    SETUP_STEPS = (
+        "Have Tidegate started with the folders that it may read, such as "
+        "`TIDEGATE_FILE_ROOTS=/srv/handbook`. By default there are none. Every worker needs the "
+        "same variable and mounts.",
+        "Enter a full path inside one of them. To try it without, enter `tidegate:manual`, which "
+        "is Tidegate's manual.",
+        "Press Preview to see the first files, and then Save.",
+    )
 
     def __init__(self) -> None:
         self.settings: FolderSettings = self.CONFIGURATION_ARGS

@@ -24,6 +24,13 @@ class Prometheus(sdk.InfrastructureMonitor):
     TYPE = INTEGRATION_TYPE_ID = "prometheus"
     NAME = "Prometheus"
     CONFIGURATION_ARGS: Any = sdk.MonitorSettings
+    SETUP_STEPS = (
+        "Enter the address of Prometheus's web interface, such as "
+        "`http://metrics.example.com:9090`, with its path prefix if it has one.",
+        "If the server or a proxy asks for it, enter a user name and password, or else a bearer "
+        "token.",
+        "Press Test connection, and then Save. Each target that is down becomes a finding.",
+    )
 
     def verify(self) -> str:
         return f"Prometheus {self.part_of(self._get('status/buildinfo'), 'version', str)}"

@@ -53,6 +53,13 @@ class S3Source(DocumentSource):
     TYPE = "s3"
     NAME = "S3-compatible storage"
     CONFIGURATION_ARGS: Any = S3Settings
+    SETUP_STEPS = (
+        "Create an access key that is allowed `s3:ListBucket` on the bucket and `s3:GetObject` on "
+        "its objects. A public bucket needs none.",
+        "Enter the endpoint of the bucket's own region, such as "
+        "`https://s3.eu-west-1.amazonaws.com`, then the bucket, the region and the key.",
+        "Press Preview, and then Save. Test connection lists the bucket, but reads no object.",
+    )
 
     def __init__(self) -> None:
         self.settings: S3Settings = self.CONFIGURATION_ARGS

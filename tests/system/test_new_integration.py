@@ -23,15 +23,16 @@ def test_the_new_package_installs_passes_its_tests_and_syncs(tmp_path, upstream)
     assert " passed" in python("pytest", "tidegate-acme-pager")
 
     item = {"id": 1, "title": "Tides", "text": "Twice a day."}
-    upstream.routes["/items"] = lambda seen: [item] if seen.query["page"] == "1" else []
+    upstream.routes["/items"] = {"items": [item], "next": None}
     with server.serving("--web-only"):
         api = server.client()
-        names = [each["name"] for each in api.get("integrations/").json()["results"]]
+        [listed] = api.get("integrations/?q=pager").json()["results"]
         api.post("data-sets/", json={"name": "Handbook"})
         config = {"base_url": upstream.url, "api_token": "a-token"}
         api.post(
             "data-sets/handbook/connections/", json={"integration": "acme_pager", "config": config}
         )
 
-    assert "Acme Pager" in names
+    assert listed["name"] == "Acme Pager" and "In Acme Pager, " in listed["setup_steps"][0]
+    assert ">A</text>" in (site / "tidegate_acme_pager" / "icon.svg").read_text()
     assert "succeeded, 1 added" in server.run("sync", "handbook").stdout

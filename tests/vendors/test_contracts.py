@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 import integrations
 from integrations import sdk
 from integrations.registry import registry
@@ -115,6 +117,21 @@ def test_none_is_left_out():
     assert covered == {entry.cls for entry in registry().integrations.values()}
 
 
+@pytest.mark.parametrize("entry", registry().integrations.values(), ids=lambda entry: entry.id)
+def test_it_has_a_description_steps_a_licensed_icon_and_a_row_in_the_docs(entry):
+    root = Path(integrations.__file__).parent
+    vendors, steps = root / "vendors", " ".join(entry.cls.SETUP_STEPS)
+    icons = {path.read_text().strip(): path for path in vendors.rglob("*.svg")}
+
+    assert entry.description and steps and entry.icon
+    assert ("{callback_url}" in steps) == entry.uses_oauth
+    assert ("Preview" in steps) <= entry.syncs
+    assert (
+        str(icons[entry.icon].relative_to(vendors)) in (vendors / "ICON-LICENSES.txt").read_text()
+    )
+    assert f"`{entry.id}`" in (root.parent / "docs/integrations/README.md").read_text()
+
+
 def test_no_vendor_is_named_outside_its_own_module():
     names = (
         r"(?i)mediawiki|wordpress|gitea|forgejo|github|\bnats\b|prometheus|alertmanager|mediavault"
@@ -122,6 +139,8 @@ def test_no_vendor_is_named_outside_its_own_module():
     root = Path(integrations.__file__).parent
     sources = [*root.rglob("*.py"), *(root.parent / "project").rglob("*.py")]
     sources += (root.parent / "templates").rglob("*.html")
+    # It writes Prometheus's format, and knows nothing of that integration.
+    sources.remove(root / "services" / "operations" / "metrics.py")
 
     assert [
         p for p in sources if "vendors" not in p.parts and re.search(names, p.read_text())

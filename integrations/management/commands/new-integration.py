@@ -37,12 +37,14 @@ class Command(BaseCommand):
             "distribution": folder.name,
             "package": package,
             "type": type_name,
+            "initial": type_name[0].upper(),
             "cls": "".join(word.capitalize() for word in words) + "Integration",
             "title": title.replace("-", " ").title() if title.islower() else title,
         }
         for source, target in {
             "pyproject.toml": "pyproject.toml",
             "integration.py": f"{package}/__init__.py",
+            "icon.svg": f"{package}/icon.svg",
             "test.py": f"tests/test_{type_name}.py",
         }.items():
             template = settings.ASSETS_DIR / "templates" / "new_integration" / f"{source}.txt"
@@ -52,5 +54,7 @@ class Command(BaseCommand):
         self.stdout.write(
             f"Wrote {folder}. Install and test it, then restart Tidegate:\n\n"
             f"  {python} -m pip install --editable ./{folder} pytest\n"
-            f"  {python} -m pytest {folder}"
+            f"  {python} -m pytest {folder}\n\n"
+            f"Then fit {folder / package / '__init__.py'} to the API. The tutorial is\n"
+            f"{settings.ASSETS_DIR / 'docs' / 'tutorial.md'}"
         )

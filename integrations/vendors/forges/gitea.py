@@ -49,6 +49,17 @@ def _holds_all(issue: Thread, words: list[str]) -> bool:
     return all(word.casefold() in text for word in words)
 
 
+def _credential_steps(scopes: str) -> tuple[str, ...]:
+    return (
+        "In Gitea, open your Settings, then Applications. Use either a token or OAuth.",
+        f"For a token: under Generate New Token, choose {scopes}. Enter it as the access token, "
+        "and press Save.",
+        "For OAuth: under Create a new OAuth2 Application, give the redirect URI "
+        "`{callback_url}`. Enter its client ID and secret, and press Connect. Give each "
+        "connection an application of its own.",
+    )
+
+
 class GiteaTracker(ForgeTracker):
     """Let agents search, open, comment on and close the issues of a Gitea or Forgejo repository."""
 
@@ -57,6 +68,10 @@ class GiteaTracker(ForgeTracker):
     API = GiteaApi
     CONFIGURATION_ARGS = TrackerSettings
     OAUTH_SCOPES = ("write:issue", "read:repository", "read:user")
+    SETUP_STEPS = (
+        "Enter the server's address and the repository.",
+        *_credential_steps("Read and Write for `issue`, and Read for `repository` and `user`"),
+    )
 
 
 class GiteaSource(ForgeSource):
@@ -67,3 +82,7 @@ class GiteaSource(ForgeSource):
     API = GiteaApi
     CONFIGURATION_ARGS = SourceSettings
     OAUTH_SCOPES = ("read:issue", "read:repository", "read:user")
+    SETUP_STEPS = (
+        "Enter the server's address and the repository. If it is public, just press Save.",
+        *_credential_steps("Read for `issue`, `repository` and `user`"),
+    )

@@ -99,11 +99,26 @@ class GitHub(ForgeIntegration):
         )
 
 
+def _credential_steps(permissions: str) -> tuple[str, ...]:
+    return (
+        "In GitHub, open your Settings, then Developer settings. Use either a token or OAuth.",
+        "For a token: under Personal access tokens, generate a fine-grained one for this "
+        f"repository, with {permissions}. Enter it as the access token, and press Save.",
+        "For OAuth: register a GitHub App with the same permissions and the callback URL "
+        "`{callback_url}`, and install it on the repository. Enter its client ID and secret, and "
+        "press Connect.",
+    )
+
+
 class GitHubTracker(GitHub, ForgeTracker):
     """Let agents search, open, comment on and close the issues of a GitHub repository."""
 
     TYPE = "github"
     CONFIGURATION_ARGS = GitHubTrackerSettings
+    SETUP_STEPS = (
+        "Enter the repository. Change the server address only for GitHub Enterprise.",
+        *_credential_steps("read and write access to `Issues`"),
+    )
 
 
 class GitHubSource(GitHub, ForgeSource):
@@ -111,3 +126,8 @@ class GitHubSource(GitHub, ForgeSource):
 
     TYPE = "github_source"
     CONFIGURATION_ARGS = GitHubSourceSettings
+    SETUP_STEPS = (
+        "Enter the repository. If it is public and small, just press Save: GitHub allows a few "
+        "requests an hour without an account.",
+        *_credential_steps("read access to `Contents` and `Issues`"),
+    )

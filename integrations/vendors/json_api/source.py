@@ -27,11 +27,21 @@ CHECKPOINT_SECONDS = 5
 
 
 class JsonApi(DocumentSource):
-    """Syncs the items of any API that lists them as JSON."""
+    """Sync the items of any API that lists them as JSON."""
 
     TYPE = "json_api"
     NAME = "JSON API"
     CONFIGURATION_ARGS: Any = JsonApiSettings
+    SETUP_STEPS = (
+        "Enter the address of the list's first page, with any filter and page size. Keep keys out "
+        "of it, because every member can see it.",
+        "If the API needs a token or a password, choose how it is sent under Authentication.",
+        "Say where things are in a reply. A path is names joined by dots, such as `data` or "
+        "`body.html`. Then choose how the list is paged.",
+        "Press Test connection. If a path finds nothing, the result lists the names that are "
+        "there.",
+        "Press Preview to see the first five records. Nothing is stored until you press Save.",
+    )
 
     def __init__(self) -> None:
         self._settings: JsonApiSettings = self.CONFIGURATION_ARGS

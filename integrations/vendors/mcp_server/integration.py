@@ -21,11 +21,22 @@ if TYPE_CHECKING:
 
 
 class McpServer(BaseOAuthIntegration, BaseToolProvidingIntegration):
-    """The tools of any MCP server, with no sign-in, a fixed key or OAuth."""
+    """Offer the tools of any MCP server, with no sign-in, a fixed key or OAuth."""
 
     TYPE = "mcp_server"
     NAME = "MCP server"
     CONFIGURATION_ARGS = McpSettings
+    SETUP_STEPS = (
+        "Enter the whole address of the MCP endpoint, such as `https://example.com/mcp`. A server "
+        "that runs only over stdio cannot be connected.",
+        "If it takes a fixed key, add a header such as `Authorization` with the value `Bearer "
+        "KEY`. With a key, or with no sign-in, press Save.",
+        "If it uses OAuth, press Connect: Tidegate registers itself. Where that is not allowed, "
+        "first register a client with the callback address `{callback_url}`, and enter its ID and "
+        "secret.",
+        "Look over the connection's tools. Each counts as a write unless the server marks it as "
+        "read-only.",
+    )
     OAUTH_FIELD = "url"
     TOOLS_NEED_REVIEW = True
 

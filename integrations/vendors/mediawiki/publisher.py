@@ -28,6 +28,17 @@ class MediaWikiPublisher(WikiIntegration, DocumentPublisher):
     """Let agents search, read and edit a wiki's pages. Their edits can be undone."""
 
     TYPE = "mediawiki_publisher"
+    SETUP_STEPS = (
+        "In the wiki, sign in as the account that Tidegate should use, and open "
+        "`Special:BotPasswords`.",
+        "Under Create a new bot password, enter a name such as `tidegate`.",
+        "Tick the grants `Edit existing pages` and `Create, edit, and move pages`. Undoing a new "
+        "page also needs `Delete pages, revisions, and log entries`, and an account that may "
+        "delete.",
+        "Enter the wiki's address, the bot's user name, such as `Account@tidegate`, and the "
+        "generated password.",
+        "Press Test connection, which says whether the account may edit, and then Save.",
+    )
 
     def search(self, query: str, limit: int = 10) -> list[DocumentSummary]:
         # The built-in engine searches titles and text separately.

@@ -45,6 +45,16 @@ class MediaWikiSource(WikiIntegration, DocumentSource):
     """Sync a wiki's pages as readable text, and keep up with its recent changes."""
 
     TYPE = "mediawiki_source"
+    SETUP_STEPS = (
+        "A public wiki needs only its address: enter that of any page, and go to the last step.",
+        "In the wiki, sign in as the account that Tidegate should use, and open "
+        "`Special:BotPasswords`.",
+        "Under Create a new bot password, enter a name such as `tidegate`. It needs only the "
+        "grant `Basic rights`.",
+        "Enter the wiki's address, the bot's user name, such as `Account@tidegate`, and the "
+        "generated password.",
+        "Press Preview to see the first pages, and then Save.",
+    )
 
     def fetch(self) -> Iterator[SyncItem]:
         try:

@@ -44,6 +44,14 @@ class Nats(InfrastructureMonitor):
     TYPE = INTEGRATION_TYPE_ID = "nats"
     NAME = "NATS"
     CONFIGURATION_ARGS: Any = NatsSettings
+    SETUP_STEPS = (
+        "Turn monitoring on: start the server with `-m 8222`, or set `http_port` or `https_port`. "
+        "That port has no authentication, so keep it private or behind a proxy.",
+        "Enter its address, such as `http://nats.example.com:8222`. The client port, usually "
+        "4222, does not work.",
+        "Press Test connection, and then Save.",
+        "For a cluster, add a connection for each server, not one for a load balancer.",
+    )
 
     def __init__(self) -> None:
         self.settings: NatsSettings = self.CONFIGURATION_ARGS

@@ -31,6 +31,19 @@ class OpenApi(BaseToolProvidingIntegration, BaseOAuthIntegration):
     TYPE = "openapi"
     NAME = "OpenAPI"
     CONFIGURATION_ARGS: Any = OpenApiSettings
+    SETUP_STEPS = (
+        "Find the API's Swagger or OpenAPI document, often `openapi.json` or `swagger.json`. "
+        "Enter its address, or choose the file.",
+        "Choose the Authentication, and fill in the fields that appear. With credentials, also "
+        "enter the API address if you chose a file, or if the API is not on the document's "
+        "server.",
+        "For `oauth_code`, register an OAuth application with the callback address "
+        "`{callback_url}`.",
+        "To offer only part of a large API, enter tags or search words.",
+        "As the test operation, name a GET that needs no arguments. Without one, the test calls "
+        "nothing in the API.",
+        "Press Save, or Connect for `oauth_code`.",
+    )
     OAUTH_FIELD = "token_url"
 
     def __init__(self) -> None:

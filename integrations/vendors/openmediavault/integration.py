@@ -27,6 +27,14 @@ class OpenMediaVault(sdk.InfrastructureMonitor):
     TYPE = INTEGRATION_TYPE_ID = "openmediavault"
     NAME = "OpenMediaVault"
     CONFIGURATION_ARGS: Any = OpenMediaVaultSettings
+    SETUP_STEPS = (
+        "On the NAS, create a user for Tidegate alone, in the group `openmediavault-admin`, with "
+        "no second factor. There is no read-only role, but Tidegate only reads.",
+        "Give that user no email address, or each run may send a mail about its sign-in.",
+        "Enter the address of the web interface, and that user's name and password. Take care: "
+        "three wrong passwords in five minutes lock the account.",
+        "Press Test connection, and then Save.",
+    )
 
     def __init__(self) -> None:
         self.settings: OpenMediaVaultSettings = self.CONFIGURATION_ARGS

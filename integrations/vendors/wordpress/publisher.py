@@ -27,6 +27,14 @@ class WordPressPublisher(WordPressIntegration, DocumentPublisher):
     """Let agents search, read and publish a site's posts. Their changes can be undone."""
 
     TYPE = "wordpress_publisher"
+    SETUP_STEPS = (
+        "In WordPress, sign in as the account that should publish, and open Users, Profile. An "
+        "editor can replace any post or page; an author, only their own posts.",
+        "Under Application Passwords, enter a name and add one. WordPress offers this only on a "
+        "site with HTTPS.",
+        "Enter the address of the home page, the account's user name and the generated password.",
+        "Press Test connection, which says whether the account may publish, and then Save.",
+    )
 
     def search(self, query: str, limit: int = 10) -> list[DocumentSummary]:
         self.api.account()

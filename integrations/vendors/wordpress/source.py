@@ -27,6 +27,14 @@ class WordPressSource(WordPressIntegration, DocumentSource):
     """Sync a site's published posts and pages as readable text."""
 
     TYPE = "wordpress_source"
+    SETUP_STEPS = (
+        "A public site needs only the address of its home page: enter it, and go to the last step.",
+        "In WordPress, open Users, Profile.",
+        "Under Application Passwords, enter a name and add one. WordPress offers this only on a "
+        "site with HTTPS.",
+        "Enter the address of the home page, the account's user name and the generated password.",
+        "Press Preview to see the first posts, and then Save.",
+    )
 
     def fetch(self) -> Iterator[SyncItem]:
         self.api.account()

@@ -13,9 +13,13 @@ from ..pages import data_set_page, show
 def index(request: HttpRequest, access: Access) -> HttpResponse:
     access.require(Role.ADMIN)
     taken = connections.listed(access).filter(is_exclusive=True)
+    query, chosen = request.GET.get("q", "").strip(), request.GET.get("type", "")
     return show(
         request,
         "connections/catalogue.html",
-        groups=list(registry().by_type_name().items()),
+        query=query,
+        chosen=chosen,
+        type_names=sorted({entry.type_name for entry in registry().integrations.values()}),
+        entries=[entry for entry in registry().search(query) if chosen in ("", entry.type_name)],
         taken=set(taken.values_list("integration", flat=True)),
     )
