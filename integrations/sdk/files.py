@@ -4,16 +4,15 @@ import csv
 import io
 import json
 import re
-import subprocess
-import sys
 import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, closing
 from itertools import islice
 
-from . import parsers
 from .errors import IntegrationError
+from .parsers import Parser, Status
 from .text import html_title, html_to_text, valid_text
 
 MAX_FILE_BYTES = 50 * 1024 * 1024
@@ -39,7 +38,7 @@ _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
 
 def is_readable(name: str) -> bool:
     """Whether `file_to_text` knows this file's format, going by its extension."""
-    return _extension(name) in _READERS
+    return _extension(name) in _EXTENSIONS
 
 
 def check_file_size(size: int) -> None:
@@ -50,12 +49,23 @@ def check_file_size(size: int) -> None:
 
 def file_to_text(name: str, data: bytes) -> str:
     """The file's text. Raises `IntegrationError` with the reason if it cannot be read."""
+    with new_parser() as parser:
+        return text_of(name, data, parser)
+
+
+def new_parser() -> AbstractContextManager[Parser]:
+    return closing(Parser(MAX_PARSING_SECONDS, MAX_PARSING_MEMORY, MAX_FILE_BYTES))
+
+
+def text_of(name: str, data: bytes, parser: Parser) -> str:
+    """`file_to_text` for one of many files, which share a parser."""
     extension = _extension(name)
-    if extension not in _READERS:
-        raise _unreadable(f"Only these kinds of file are read: {', '.join(_READERS)}.")
+    if extension not in _EXTENSIONS:
+        raise _unreadable(f"Only these kinds of file are read: {', '.join(_EXTENSIONS)}.")
     check_file_size(len(data))
     try:
-        text = _READERS[extension](data)
+        is_parsed = extension in _PARSED_APART
+        text = _PARSED_APART[extension](data, parser) if is_parsed else _READERS[extension](data)
     except IntegrationError:
         raise
     except Exception as error:  # On a damaged file, a parser may raise anything.
@@ -143,13 +153,13 @@ def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
-def _pdf(data: bytes) -> str:
-    if not (text := _parsed_apart("pdf", data)).strip():
+def _pdf(data: bytes, parser: Parser) -> str:
+    if not (text := _parsed("pdf", data, parser)).strip():
         raise _unreadable("The PDF holds no text. If it is a scan, run text recognition on it.")
     return text
 
 
-def _docx(data: bytes) -> str:
+def _docx(data: bytes, parser: Parser) -> str:
     if data.startswith(_OFFICE_CONTAINER):
         raise _unreadable(
             "The document is encrypted, or in the old .doc format. "
@@ -161,27 +171,22 @@ def _docx(data: bytes) -> str:
     if any(member.compress_type > zipfile.ZIP_DEFLATED for member in members):
         raise _unreadable("The document is not compressed as Word would. Save it again.")
     check_file_size(sum(member.file_size for member in members))
-    return html_to_text(_parsed_apart("docx", data))
+    return html_to_text(_parsed("docx", data, parser))
 
 
-def _parsed_apart(extension: str, data: bytes) -> str:
-    """In a process of its own: a small file can keep a parser busy, and no thread can be ended."""
-    limits = map(str, (MAX_PARSING_SECONDS, MAX_PARSING_MEMORY, MAX_FILE_BYTES))
-    command = [sys.executable, "-P", parsers.__file__, extension, *limits]
-    try:
-        done = subprocess.run(command, input=data, capture_output=True, timeout=MAX_PARSING_SECONDS)
-    except subprocess.TimeoutExpired:
-        raise _unreadable("Reading the file took over the limit of 5 minutes. Split it.") from None
-    check_file_size(len(done.stdout))
-    match done.returncode:
-        case 0:
-            return done.stdout.decode(errors="surrogatepass")
-        case parsers.ENCRYPTED:
+def _parsed(extension: str, data: bytes, parser: Parser) -> str:
+    status, output = parser.parse(extension, data)
+    check_file_size(len(output))
+    match status:
+        case Status.DAMAGED:
+            raise _damaged(extension, output.decode())
+        case Status.ENCRYPTED:
             raise _unreadable("The PDF is encrypted. Save a copy without a password.")
-        case parsers.OUT_OF_MEMORY:
+        case Status.OUT_OF_MEMORY:
             raise _unreadable("Reading the file needs over the limit of 1 GB of memory. Split it.")
-    cause = done.stderr.decode(errors="replace").strip() or f"status {done.returncode}"
-    raise _damaged(extension, cause)
+        case Status.OUT_OF_TIME:
+            raise _unreadable("Reading the file took over the limit of 5 minutes. Split it.")
+    return output.decode(errors="surrogatepass")
 
 
 _READERS: dict[str, Callable[[bytes], str]] = {
@@ -192,9 +197,9 @@ _READERS: dict[str, Callable[[bytes], str]] = {
     "rst": _text,
     "html": _html,
     "htm": _html,
-    "pdf": _pdf,
-    "docx": _docx,
     "csv": _csv,
     "tsv": _csv,
     "json": _json,
 }
+_PARSED_APART = {"pdf": _pdf, "docx": _docx}
+_EXTENSIONS = (*_READERS, *_PARSED_APART)

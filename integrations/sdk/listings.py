@@ -15,7 +15,8 @@ from pydantic import Field
 
 from .base import BaseIntegration
 from .errors import IntegrationError, as_integration_error
-from .files import check_file_size, file_to_text, is_readable
+from .files import check_file_size, is_readable, new_parser, text_of
+from .parsers import Parser
 from .sync import Incomplete, Record, Skipped, SyncItem, Unchanged
 
 _PAGE = 500
@@ -65,16 +66,17 @@ def file_records(
 ) -> Iterator[SyncItem]:
     """Read the files that have changed since they were stored. A file's id is its path."""
     remaining = iter(listing)
-    while page := list(islice(remaining, _PAGE)):
-        ids = [short_id(item.path) for item in page if isinstance(item, ListedFile)]
-        known = source.known_versions(ids)
-        for item in page:
-            if not isinstance(item, ListedFile):
-                yield item
-            elif item.version and known.get(short_id(item.path)) == item.version:
-                yield Unchanged(short_id(item.path))
-            else:
-                yield _read(item)
+    with new_parser() as parser:
+        while page := list(islice(remaining, _PAGE)):
+            ids = [short_id(item.path) for item in page if isinstance(item, ListedFile)]
+            known = source.known_versions(ids)
+            for item in page:
+                if not isinstance(item, ListedFile):
+                    yield item
+                elif item.version and known.get(short_id(item.path)) == item.version:
+                    yield Unchanged(short_id(item.path))
+                else:
+                    yield _read(item, parser)
 
 
 def short_id(text: str) -> str:
@@ -110,10 +112,10 @@ def _matches(path: str, pattern: str, *, folder: bool = False) -> bool:
     return any(fnmatchcase(f"/{path}/", f"*/{each}/*") for each in forms)
 
 
-def _read(file: ListedFile) -> Record | Skipped:
+def _read(file: ListedFile, parser: Parser) -> Record | Skipped:
     try:
         check_file_size(file.size)
-        text = file_to_text(file.path, file.read())
+        text = text_of(file.path, file.read(), parser)
     except (IntegrationError, httpx.HTTPError, OSError) as error:
         return skip_or_raise(short_id(file.path), error)
     heading = re.match(r"# +(.{1,300})$", text, re.MULTILINE)

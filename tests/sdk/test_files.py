@@ -221,6 +221,37 @@ def test_a_file_that_takes_too_long_or_too_much_memory_is_given_up(monkeypatch):
     assert file_to_text("a.pdf", pdf("High water")) == "High water"
 
 
+def test_many_files_share_a_process_that_is_replaced_only_when_it_must_be(monkeypatch):
+    started, start = [], subprocess.Popen
+
+    def noting(*arguments, **options):
+        started.append(start(*arguments, **options))
+        return started[-1]
+
+    def read(name, data):
+        try:
+            return files.text_of(name, data, parser)
+        except IntegrationError as error:
+            return error.message
+
+    monkeypatch.setattr(subprocess, "Popen", noting)
+    monkeypatch.setattr(files, "MAX_PARSING_MEMORY", 100 * 2**20)
+    with files.new_parser() as parser:
+        assert (read("a.txt", b"Ebb"), started) == ("Ebb", [])
+        assert read("a.pdf", pdf("High water")) == "High water"
+        assert "damaged" in read("b.pdf", b"%PDF")
+        assert "encrypted" in read("c.pdf", pdf("Hidden", user_password="pw"))
+        assert read("a.docx", docx("<p><r><t>Low water</t></r></p>")) == "Low water"
+        assert len(started) == 1
+
+        assert "of memory" in read("b.docx", docx("<p/>" * 12_000_000))
+        assert read("d.pdf", pdf("Slack")) == "Slack"
+        started[1].kill()
+        started[1].wait()
+        assert read("e.pdf", pdf("Flood")) == "Flood"
+    assert [process.returncode is not None for process in started] == [True] * 3
+
+
 def test_the_text_of_a_pdf_is_limited_too(monkeypatch):
     writer = pypdf.PdfWriter(clone_from=io.BytesIO(pdf("tide " * 2000)))
     writer.pages[0].compress_content_streams()
