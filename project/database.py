@@ -2,21 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 from django.conf import settings
+from django.core.management import CommandError
 from django.db import Error, connection
-from django.db.migrations.executor import MigrationExecutor
 
 from integrations.services.storage import formats
 
 from .locks import file_lock
 
-_ADVISORY_LOCK = int.from_bytes(b"tidegate")
+_TOO_NEW = (
+    "A newer Tidegate has migrated this database, and this one could damage it. Run that version, "
+    "or restore a backup from before the upgrade into an empty database."
+)
 
 
 def migrate() -> None:
-    with _exclusively():
-        if _is_behind():
+    """Of several processes that start together, one migrates and the others wait."""
+    with exclusively("database"):
+        applied, newest = formats.applied(), formats.newest()
+        if applied - newest:
+            raise CommandError(_TOO_NEW)
+        if applied != newest:
             formats.migrate()
 
 
@@ -24,11 +32,14 @@ def problem() -> str | None:
     """Why the database cannot be used yet, and what to do about it."""
     try:
         connection.close()
-        if not _is_behind():
-            return None
+        applied, newest = formats.applied(), formats.newest()
     except Error as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         return f"The database cannot be used: {cause}. Check it, and TIDEGATE_DATABASE_URL."
+    if applied == newest:
+        return None
+    if applied - newest:
+        return _TOO_NEW
     return (
         "The database is not set up for this version yet. Run `tidegate serve` first, with the "
         f"same TIDEGATE_ variables. The data folder is {settings.DATA_DIR}."
@@ -42,19 +53,14 @@ def checkpoint() -> None:
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def _is_behind() -> bool:
-    executor = MigrationExecutor(connection)
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
-
-
 @contextmanager
-def _exclusively() -> Iterator[None]:
-    """Of several processes that start together, one migrates and the others wait."""
-    with file_lock("database"):
+def exclusively(name: Literal["database", "keys"]) -> Iterator[None]:
+    """Take turns with the processes of every host. Closing the connection ends the turn."""
+    with file_lock(name):
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
+                cursor.execute("SELECT pg_advisory_lock(%s)", [int.from_bytes(name.encode())])
         try:
             yield
         finally:
-            connection.close()  # This also frees the advisory lock.
+            connection.close()

@@ -4,7 +4,7 @@ import gzip
 import json
 from pathlib import Path
 
-from integrations.services.storage import backups
+from integrations.services.storage import archive, backups, formats
 from tests.formats import plugins, sample
 
 HERE = Path(__file__).parent
@@ -12,6 +12,9 @@ HERE = Path(__file__).parent
 
 def test_freeze(space, register, settings, tmp_path):
     number = len(list(HERE.glob("*.jsonl"))) + 1
+    header = (HERE / f"{number - 1}.jsonl").read_bytes().partition(b"\n")[0]
+    frozen = set(archive.Header.model_validate_json(header).migrations)
+    assert frozen != formats.newest(), "The newest format has its fixture already."
     settings.ENCRYPTION_KEYS = [f"throwaway-key-of-the-fixture-of-format-{number}"]
     register(*plugins.ALL)
     known = sample.fill(space) | {"encryption_key": settings.ENCRYPTION_KEYS[0]}

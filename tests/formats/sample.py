@@ -1,12 +1,14 @@
-"""A small installation with something of everything, made through the API."""
+"""A small installation with something of everything."""
 
 from urllib.parse import parse_qsl, urlsplit
 
 from django.contrib.auth.models import Group
 
+from integrations.services.storage import vault
 from tests.formats.plugins import Library
 
 NOWHERE = "http://127.0.0.1:1"  # No request is made.
+HOOK = "json://127.0.0.1:1/hook-token"
 
 
 def fill(space):
@@ -27,6 +29,10 @@ def fill(space):
     space.sync(removed)
     space.api.delete(f"connections/{removed['id']}/").raise_for_status()
 
+    channel = space.access.data_set.channels.create(name="Wache", kinds=["sync"])
+    channel.encrypted_url = vault.encrypt(HOOK, channel, "url")
+    channel.save()
+
     viewer = space.member("viewer")
     viewer.user.groups.add(Group.objects.create(name="Wärter"))
     agent = space.agent(None, "Lotse")
@@ -43,5 +49,6 @@ def fill(space):
         "removed": removed["id"],
         "written": written["id"],
         "waiting": waiting["id"],
+        "channel": channel.pk,
         "state": dict(parse_qsl(urlsplit(sign_in).query))["state"],
     }

@@ -8,16 +8,18 @@ from pathlib import Path
 import pytest
 from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
+from django.core.management import CommandError, call_command
 from django.db import connection, transaction
+from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
-from integrations.models import Authorization, Call, Connection, Record, Tombstone
+from integrations.models import Authorization, Call, Channel, Connection, Record, Tombstone
 from integrations.services import loop
 from integrations.services.calling import audit
 from integrations.services.connecting import live, stored
 from integrations.services.storage import archive, formats, restoring, rotation, vault
 from project import database
-from tests.formats import plugins
+from tests.formats import plugins, sample
 from tests.host import Space
 
 pytestmark = pytest.mark.database
@@ -59,6 +61,8 @@ def assert_whole(known):
     assert secrets["library"] == {"api_token": "library-töken"}
     assert secrets["lamp"]["token"] == "lamp-token"
     assert secrets["office"]["client_secret"] == "app-secret"
+    if "channel" in known:
+        assert vault.decrypt(Channel.objects.get(pk=known["channel"]), "url") == sample.HOOK
 
     records = agent.get("records/").json()["results"]
     pages = {id: page for id, page in plugins.PAGES.items() if id != "gone"}
@@ -100,7 +104,7 @@ def test_a_database_is_migrated(known):
         archive.load(known["backup"])
     assert formats.applied() == migrations
 
-    database.migrate()
+    call_command("migrate", verbosity=0)
 
     assert formats.applied() == formats.newest()
     assert vault.decrypt(Authorization.objects.get(), "client")["state"] == known["state"]
@@ -118,8 +122,20 @@ def test_a_database_is_migrated(known):
 
 
 def test_a_backup_is_restored(known, settings):
-    restoring.restore(known["backup"], restoring.check(known["backup"]))
+    restoring.restore(known["backup"], restoring.check(known["backup"]), keep_undo=True)
 
     space = assert_whole(known)
     assert space.decide({"id": known["waiting"]}, "approve").status_code == 409
     assert not (settings.DATA_DIR / "restoring").exists()
+
+
+def test_a_database_of_a_later_format_is_refused(transactional_db):
+    recorder = MigrationRecorder(connection)
+    recorder.record_applied("integrations", "9999_future")
+    try:
+        assert "A newer Tidegate" in database.problem()
+        with pytest.raises(CommandError, match="A newer Tidegate"):
+            database.migrate()
+    finally:
+        recorder.record_unapplied("integrations", "9999_future")
+    assert database.problem() is None

@@ -59,7 +59,7 @@ def test_every_row_comes_back_as_it_was(known, space, file):
 
     with pytest.raises(CommandError, match="--replace"):
         run("restore", file)
-    run("restore", file, "--replace")
+    run("restore", file, "--replace", "--keep-undo")
 
     assert every_row(but=[Installation, Authorization]) == before
     assert space.records(q="лампу")["маяк"]["connection"] == known["library"]
@@ -116,6 +116,16 @@ def test_a_failed_backup_leaves_the_last_one_and_no_other_file_is_replaced(file,
     assert sorted(each.name for each in file.parent.iterdir()) == ["backup", "data"]
 
 
+def test_an_emptied_installation_does_not_replace_the_last_backup(file):
+    before = file.read_bytes()
+    run("flush", "--no-input")
+
+    with pytest.raises(CommandError, match="no people or data sets"):
+        run("backup", file)
+
+    assert file.read_bytes() == before
+
+
 def test_a_bad_file_changes_nothing(space, file):
     good = file.read_bytes()
     space.connect("logbook", api_token="added later")
@@ -158,7 +168,7 @@ def test_a_missing_key_is_named_and_none_is_made(space, file):
 
 def test_a_backup_from_before_a_rotation_moves_to_the_key_in_use(known, file):
     rotation.rotate()
-    run("restore", file, "--replace")
+    run("restore", file, "--replace", "--keep-undo")
     vault.retired_key_file().unlink()
 
     assert vault.key_problem() is None
@@ -178,6 +188,15 @@ def test_a_write_is_not_sent_again(known, space, file, started_at):
     assert space.decide({"id": known["waiting"]}, "approve").status_code == 409
     assert call.values_list("status", "encrypted_arguments").get() == ("unknown", "")
     assert len(plugins.asked) == 1
+
+
+def test_an_undo_is_not_sent_again(known, space, file):
+    space.decide({"id": known["written"]}, "undo").raise_for_status()
+
+    assert "--keep-undo" in run("restore", file, "--replace")
+
+    assert space.decide({"id": known["written"]}, "undo").status_code == 409
+    assert plugins.asked == [("strike", {"line": "Ebbe"})]
 
 
 def test_a_running_sync_is_taken_from_its_worker_and_done_again(known, space, file):

@@ -9,7 +9,7 @@ from django.apps import apps
 from django.core.management import CommandError, call_command
 from django.db import connections, transaction
 
-from integrations.models import Channel, Connection, Installation, Sealed
+from integrations.models import Connection, Installation, Sealed
 from integrations.services.storage import rotation, vault
 
 pytestmark = pytest.mark.database
@@ -52,9 +52,6 @@ def test_every_encrypted_column_is_covered():
 
 def test_every_value_moves_to_a_new_key_and_the_old_ones_are_kept(known, space, monkeypatch):
     monkeypatch.setattr(rotation, "BATCH_SIZE", 2)
-    channel = Channel.objects.create(data_set=space.access.data_set, name="Chat")
-    channel.encrypted_url = vault.encrypt("a secret address", channel, "url")
-    channel.save()
     before, first_key = every_secret(), vault.key_file().read_text()
 
     assert f"Re-encrypted {len(before)} value(s)" in rotate_key()
@@ -139,6 +136,30 @@ def test_it_waits_for_a_transaction_that_used_the_old_key(known):
 
     row.refresh_from_db()
     assert vault.decrypt(row, "cursor") == "late"
+
+
+def test_two_commands_at_once_lose_no_key(known, settings, monkeypatch):
+    settings.CELERY_BROKER_URL = "redis://unused"  # With PostgreSQL, no file is locked then.
+    before, new_key = every_secret(), rotation.new_key
+    has_read_the_keys, other_is_done = threading.Event(), threading.Event()
+
+    def slowly_at_first():
+        if not has_read_the_keys.is_set():
+            has_read_the_keys.set()
+            other_is_done.wait(2)
+        return new_key()
+
+    monkeypatch.setattr(rotation, "new_key", slowly_at_first)
+    with ThreadPoolExecutor() as threads:
+        first = threads.submit(rotate_key)
+        has_read_the_keys.wait(60)
+        rotate_key()
+        other_is_done.set()
+    first.result()
+
+    assert len(vault.fingerprints()) == 3
+    vault.retired_key_file().unlink()
+    assert every_secret() == before
 
 
 @pytest.mark.parametrize("last_step", ["read", "refresh", "save"])

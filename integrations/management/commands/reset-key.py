@@ -9,7 +9,7 @@ from ..base import InstallationCommand
 
 WARNING = (
     "Settings that were saved with the lost key stay unreadable, and must be entered again "
-    "for each connection. Records, users and API keys are kept."
+    "for each connection and notification channel. Records, users and API keys are kept."
 )
 
 
@@ -27,7 +27,7 @@ class Command(InstallationCommand):
         if not yes and not self._is_confirmed():
             raise CommandError("Nothing was changed. To go ahead, answer yes or pass --yes.")
         vault.reset_key()
-        self.stdout.write("The key is reset. Now edit each connection and enter its settings.")
+        self.stdout.write("The key is reset. Now edit each connection and channel.")
 
     def _is_confirmed(self) -> bool:
         self.stdout.write("Type yes to reset the key: ", ending="")

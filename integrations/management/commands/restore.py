@@ -6,7 +6,6 @@ from django.core.management import CommandError
 from django.db import DataError, IntegrityError
 
 from project import database
-from project.locks import file_lock
 
 from ...models import DataSet
 from ...services.search import indexer
@@ -16,6 +15,9 @@ from ..base import ServiceCommand, file_named
 AFTERWARDS = """\
 Everyone must sign in again. API keys, passwords and roles are as they were then, so revoke again
 what was revoked since. Calls that had not ended are marked unknown, and will not be sent."""
+NO_UNDO = """\
+Its writes can no longer be undone, because they may have been since. If none was, restore it
+again with --replace --keep-undo."""
 
 
 class Command(ServiceCommand):
@@ -29,13 +31,16 @@ class Command(ServiceCommand):
         parser.add_argument(
             "--without-key", action="store_true", help="Go on although its encryption key is lost."
         )
+        parser.add_argument(
+            "--keep-undo", action="store_true", help="Nothing was undone after the backup was made."
+        )
 
-    def handle(self, *_: Any, file: Path, replace: bool, without_key: bool, **options: Any) -> None:
+    def handle(self, *_: Any, file: Path, keep_undo: bool, **options: Any) -> None:
         try:
-            with file_lock("keys"):
-                header = restoring.check(file, without_key=without_key)
-                database.migrate()
-                restoring.restore(file, header, replace=replace)
+            header = restoring.check(file, without_key=options["without_key"])
+            database.migrate()
+            with database.exclusively("keys"):
+                restoring.restore(file, header, replace=options["replace"], keep_undo=keep_undo)
         except OSError as error:
             raise CommandError(f"{error}. Nothing was changed.") from None
         except (DataError, IntegrityError) as error:
@@ -45,8 +50,10 @@ class Command(ServiceCommand):
             ) from None
         self.stdout.write(f"Restored the backup of {header.made_at:%Y-%m-%d %H:%M} UTC.")
         self.stdout.write(AFTERWARDS)
+        if not keep_undo:
+            self.stdout.write(NO_UNDO)
         if vault.key_problem():
-            self.stderr.write("Run `tidegate reset-key`, then enter each connection's settings.")
+            self.stderr.write("Its key is missing. If that is lost, run `tidegate reset-key`.")
         self.stdout.write("Building the search index. If you stop this, a worker finishes it.")
         self.stdout.flush()
         for data_set_id in DataSet.objects.values_list("pk", flat=True):

@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError
 
-from project.locks import file_lock
+from project import database
 
 from ...services.storage import rotation, vault
 from ..base import InstallationCommand
@@ -23,7 +23,7 @@ class Command(InstallationCommand):
 
     def handle(self, *_: Any, **options: Any) -> None:
         try:
-            with file_lock("keys"):
+            with database.exclusively("keys"):
                 outcome = rotation.rotate()
         except OSError as error:
             raise CommandError(f"{error}. No key is lost. Mend that and run this again.") from None

@@ -2,25 +2,31 @@
 
 from pathlib import Path
 
+from django.contrib.auth.models import User
 from django.db import connection
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from ...models import Installation
+from ...models import DataSet, Installation
 from ...models.sealed import PREFIX
 from ..refusals import Conflict, Invalid
 from . import archive, formats, tables, vault
 
 
 def back_up(path: Path) -> archive.Header:
-    if path.exists() and not (
-        path.is_file() and (not path.stat().st_size or archive.is_backup(path))
-    ):
+    is_taken = path.exists() and not (path.is_file() and path.stat().st_size == 0)
+    if is_taken and not (path.is_file() and archive.is_backup(path)):
         raise Invalid(f"{path} exists and is not a backup. Name another file.")
     if Installation._meta.db_table not in connection.introspection.table_names():
         raise Conflict(
             "This database holds no installation. Give the command the same TIDEGATE_ variables "
             "as the server."
+        )
+    # After a loss, `serve` starts empty, and the nightly backup must not replace the last good one.
+    if is_taken and is_empty():
+        raise Conflict(
+            f"This installation has no people or data sets, so {path} was not replaced. If its "
+            "data was lost, restore that file."
         )
     with tables.snapshot():
         migrations = formats.applied()
@@ -34,6 +40,10 @@ def back_up(path: Path) -> archive.Header:
         )
         archive.write(path, header)
     return header
+
+
+def is_empty() -> bool:
+    return not (User.objects.exists() or DataSet.objects.exists())
 
 
 def _keys_needed(migrations: set[formats.Migration]) -> list[str]:

@@ -8,8 +8,6 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
-from . import tables
-
 # An app's label and a migration's name.
 Migration = tuple[str, str]
 
@@ -51,7 +49,4 @@ def create(migrations: set[Migration]) -> None:
 
 
 def migrate() -> None:
-    # SQLite forgets the ids of deleted rows when a migration rebuilds their table.
-    last_ids = tables.last_ids()
     call_command("migrate", interactive=False, verbosity=0)
-    tables.continue_after(last_ids)

@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from django.conf import settings
-from django.contrib.auth.models import User
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.utils import ConnectionHandler
 
-from ...models import Authorization, Call, Connection, DataSet, Installation, Invitation, Run
+from ...models import Authorization, Call, Connection, Installation, Invitation, Run
 from ...models.people import PasswordReset
 from .. import revision
 from ..refusals import Conflict
@@ -34,8 +33,10 @@ def check(path: Path, *, without_key: bool = False) -> archive.Header:
     return header
 
 
-def restore(path: Path, header: archive.Header, *, replace: bool = False) -> None:
-    """One at a time for a data folder, after `check`, into a database of the newest format."""
+def restore(
+    path: Path, header: archive.Header, *, replace: bool = False, keep_undo: bool = False
+) -> None:
+    """One at a time, after `check`, into a database of the newest format."""
     if not replace:
         _require_empty()
     with _in_newest_format(path, header) as loadable, transaction.atomic():
@@ -45,6 +46,8 @@ def restore(path: Path, header: archive.Header, *, replace: bool = False) -> Non
             _require_empty()
         archive.load(loadable)
         _drop_work_in_progress()
+        if not keep_undo:
+            Call.objects.exclude(encrypted_undo="").update(encrypted_undo="")
         Installation.set(epoch=secrets.token_hex(4), setup_token_hash="", worker_seen_at=None)
         if Installation.get().key_fingerprint in vault.fingerprints():
             vault.use_newest_key()
@@ -53,7 +56,7 @@ def restore(path: Path, header: archive.Header, *, replace: bool = False) -> Non
 
 
 def _require_empty() -> None:
-    if User.objects.exists() or DataSet.objects.exists():
+    if not backups.is_empty():
         raise Conflict(
             "This installation has people or data sets. To give up all that it holds for the "
             "backup's, pass --replace. Nothing was changed."

@@ -36,7 +36,7 @@ def encrypted_columns() -> list[tuple[type[Sealed], str]]:
 
 
 def rotate() -> Outcome:
-    """One at a time for a data folder. It makes a key only where the keys are in a file."""
+    """One at a time, or a key may be lost. It makes a key only where the keys are in a file."""
     if problem := vault.key_problem():
         raise Conflict(problem)
     if settings.ENCRYPTION_KEYS:

@@ -52,6 +52,12 @@ def prefix_of(fingerprint: str) -> str:
     return f"{_FORMAT}:{fingerprint}:"
 
 
+def has_the_key() -> bool:
+    """Unlike `key_problem`, this never makes one."""
+    recorded = Installation.objects.values_list("key_fingerprint", flat=True).first()
+    return not recorded or recorded in fingerprints()
+
+
 def key_problem() -> str | None:
     """Why this process must not write secrets. On a new installation, this settles the key."""
     recorded = Installation.get().key_fingerprint
