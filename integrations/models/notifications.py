@@ -41,6 +41,7 @@ class Notice(models.Model):
         RECONNECT = "reconnect", "A connection needs reconnecting"
         FINDING = "finding", "A finding opens"
         TEST = "test", "A scheduled test starts failing"
+        RECOVERY = "recovery", "A failing connection works again"
 
     class Status(models.TextChoices):
         WAITING = "waiting"
@@ -50,7 +51,7 @@ class Notice(models.Model):
 
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="notices", db_index=False)
     kind = models.CharField(max_length=10, choices=Kind)
-    # The id of the call, connection or finding.
+    # The id of the call, connection or finding. For a recovery, the kind that ended comes first.
     cause = models.CharField(max_length=36)
     text = models.TextField()
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING, db_index=True)

@@ -55,6 +55,8 @@ def busy(space, agent, register):
     audit.flush()
     tallies.roll_up()
     broker.note_worker_is_alive()
+    for error in ("", "It is down."):
+        space.access.data_set.channels.create(name="Ops", error=error)
     return space
 
 
@@ -76,6 +78,7 @@ def test_the_values(busy):
         "connections handbook paused": 0,
         "connection_tests handbook failed": 0,
         "failing_syncs handbook": 0,
+        "failing_channels handbook": 1,
         "last_sync_success_timestamp_seconds handbook": synced_at,
         "oldest_sync_success_timestamp_seconds handbook": synced_at,
         "worker_heartbeat_timestamp_seconds": broker.worker_seen_at().timestamp(),

@@ -73,6 +73,33 @@ def test_a_channel_is_added_tested_edited_and_deleted_and_its_url_never_shows(
     assert SECRET not in str([shown, list(events.values()), capfd.readouterr()])
 
 
+def test_the_same_over_rest(space, upstream, url):
+    replies = []
+
+    def ask(method, path="", status=200, **body):
+        replies.append(reply := space.api.request(method, f"channels/{path}", json=body))
+        assert reply.status_code == status, reply.text
+        return reply.content and reply.json()
+
+    for kinds in ([], ["recovery"], ["weather"]):
+        assert "kinds" in str(ask("POST", status=400, name="Ops", url=url, kinds=kinds)["errors"])
+    added = ask("POST", status=201, name="Ops", url=url)
+    assert (added["service"], added["kinds"], added["tried_at"]) == ("Webhook", KINDS, None)
+    at = f"{added['id']}/"
+
+    changed = ask("PATCH", at, kinds=["test", "sync", "sync"], url="")
+    assert changed == added | {"kinds": ["sync", "test"]}
+    assert "url" in ask("PATCH", at, 400, name="Lost", url=f"syslog://{SECRET}")["errors"]
+    assert ask("GET")["results"] == [ask("GET", at)] == [changed]
+    upstream.routes[f"/{SECRET}"] = Reply({"error": SECRET}, 403)
+    assert "HTTP 403" in ask("POST", f"{at}test/")["error"]
+    assert [seen.path for seen in upstream.seen] == [f"/{SECRET}"]
+
+    ask("DELETE", at, 204)
+    ask("GET", at, 404)
+    assert not any(SECRET in reply.text for reply in replies)
+
+
 def test_mail_is_plain_text_and_names_add_no_header(space, mailbox):
     channel = channels.create(space.access, "<b>Ops</b>", mailbox.url, KINDS)
     channel.data_set.name = "Bücher\r\nBcc: eve@example.com"
@@ -187,6 +214,7 @@ def test_the_documented_urls_are_understood(judge, url, service, is_hosted):
         ("https://example.com/hook", "write jsons://"),
         ("json://", "incomplete"),
         ("slack://x", "incomplete"),
+        ("json://example.com:99999/hook", "mistyped"),
         ("json://example.com?redirect=yes", "an option other"),
         ("json://example.com?method=put&VERIFY=no", "an option other"),
         ("json://example.com?%76erify=no", "an option other"),

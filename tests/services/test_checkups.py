@@ -42,7 +42,7 @@ def test_a_connection_is_tested_in_its_turn_unless_paused(space, remote, upstrea
     assert len(upstream.seen) == 1
 
 
-def test_only_a_scheduled_failure_becomes_a_notice(space, remote, upstream):
+def test_only_a_scheduled_failure_becomes_a_notice(space, remote, upstream, caplog):
     space.access.data_set.channels.create(name="Ops", kinds=["test"])
     upstream.routes["/status"] = Reply({}, 404)
     space.verify(remote)
@@ -52,6 +52,7 @@ def test_only_a_scheduled_failure_becomes_a_notice(space, remote, upstream):
         take_turn()
         notices.sweep()
     assert Notice.objects.get().text.startswith("Mail: ")
+    assert "The scheduled test of 'Mail' in 'handbook' failed" in caplog.text
     upstream.routes["/status"] = {"version": "1.0"}
     take_turn()
     notices.sweep()
@@ -66,6 +67,22 @@ def test_refused_credentials_are_tried_daily(remote, upstream):
     Connection.objects.update(checked_at=timezone.now() - checkups.AFTER_REFUSAL)
     take_turn()
     assert len(upstream.seen) == 2
+
+
+def test_a_sync_that_succeeds_ends_the_wait_after_a_refusal(space, register, upstream):
+    class Guarded(scripted_monitor()):
+        def verify(self):
+            self.http.get(f"{upstream.url}/status").raise_for_status()
+
+    register(Guarded)
+    connection = space.connect("watched", url=upstream.url)
+    upstream.routes["/status"] = Reply({}, 401)
+    take_turn()
+    assert Connection.objects.get().check_kind == "auth"
+    upstream.routes["/status"] = {}
+    assert space.sync(connection)["status"] == "succeeded"
+    take_turn()
+    assert (Connection.objects.get().check_kind, Checkup.objects.get().has_failed) == ("", False)
 
 
 def test_a_result_for_replaced_settings_is_dropped(space, remote, upstream):

@@ -9,6 +9,7 @@ from django.db import connections
 from django.utils import timezone
 
 from integrations.models import Channel, Connection, DataSet, Notice
+from integrations.models.notifications import Checkup
 from integrations.sdk import Condition, IntegrationError
 from integrations.services.connecting.connections import NOT_CONNECTED
 from integrations.services.operations import channels, courier, delivery, notices
@@ -18,6 +19,9 @@ from tests.servers.processes import wait_until
 from tests.web.conftest import Browser
 
 pytestmark = pytest.mark.database
+
+DOWN = IntegrationError("transport", "It is down.")
+FAILING, ENDED = "Handbook: 1 sync is failing", "Handbook: 1 failure has ended"
 
 
 class Post(list):
@@ -82,17 +86,57 @@ def test_a_waiting_call_is_told_once_without_its_arguments(space, register, upst
     assert Browser(space.user).get("approvals/").status_code == 200
 
 
-def test_a_failing_sync_is_told_once_and_a_flapping_one_hourly(post, run):
-    down = IntegrationError("transport", "It is down.")
-    for seen in ([down], [down], [], [down], [], [down]):
+def test_a_failing_sync_is_told_once_and_a_flapping_one_hourly(space, post, run):
+    channels.update(space.access, Channel.objects.get(), kinds=["sync"])
+    for seen in ([DOWN], [DOWN], [], [DOWN], [], [DOWN]):
         run(*seen)
         tick()
-    assert [each.title for each in post] == ["Handbook: 1 sync is failing"]
+    assert [each.title for each in post] == [FAILING]
     assert "- Disks: It is down." in post[0].body
     Notice.objects.update(created_at=timezone.now() - notices.QUIET)
     for _ in range(3):
         tick()
     assert len(post) == 2
+
+
+def test_a_recovery_is_told_hourly_and_is_never_the_last_word_on_a_failure(post, run):
+    for seen in ([], [DOWN], [], [], [DOWN], [], [DOWN], []):
+        run(*seen)
+        tick()
+    assert [each.title for each in post] == [FAILING, ENDED, FAILING]
+    assert "- Disks: Its sync no longer fails." in post[1].body
+    Notice.objects.update(created_at=timezone.now() - notices.QUIET)
+    for _ in range(4):
+        tick()
+    assert [each.title for each in post[3:]] == [ENDED]
+
+
+def test_a_recovery_waits_for_its_turn_and_is_dropped_if_the_failure_returns(post, run):
+    for seen, later in [([DOWN], True), ([], False), ([DOWN], True), ([], False), ([], False)]:
+        run(*seen)
+        tick(later=later)
+    tick()
+    assert [each.title for each in post] == [FAILING, FAILING, ENDED]
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        ({"status": "paused"}, 0),
+        ({"checked_at": None, "check_kind": ""}, 0),
+        ({"check_kind": ""}, 1),
+    ],
+    ids=["paused", "edited", "passed"],
+)
+def test_only_proof_is_a_recovery(post, run, change, told):
+    Checkup.objects.create(
+        connection=Connection.objects.get(), due_at=timezone.now(), has_failed=True
+    )
+    Connection.objects.update(checked_at=timezone.now(), check_kind="auth")
+    tick()
+    Connection.objects.update(**change)
+    tick()
+    assert [each.title for each in post[1:]] == [ENDED] * told
 
 
 def test_500_findings_are_one_message_and_are_pruned_once_resolved(post, run):

@@ -15,8 +15,8 @@ from tests.servers.prometheus import PrometheusServer
 from tests.servers.redis import Redis
 from tests.system.steps import children_of, connect, create_data_set, finished_run
 
-WELL = {"status": "ok", "database": True, "broker": True, "worker": True}
-NO_DATABASE = {"status": "failing", "database": False, "broker": True, "worker": None}
+WELL = {"status": "ok", "database": True, "broker": True, "worker": True, "key": True}
+NO_DATABASE = WELL | {"status": "failing", "database": False, "worker": None, "key": None}
 
 
 def get(tidegate, path, timeout=8, **headers):

@@ -92,6 +92,8 @@ def send_test(access: Access, channel: Channel) -> str:
 def _clean_kinds(kinds: Sequence[str]) -> list[str]:
     if not kinds or not set(kinds) <= set(Notice.Kind.values):
         raise Invalid.field("kinds", f"Choose one or more of {', '.join(Notice.Kind.values)}.")
+    if set(kinds) == {Notice.Kind.RECOVERY}:
+        raise Invalid.field("kinds", "A recovery is told only after its failure. Choose that too.")
     return [kind for kind in Notice.Kind.values if kind in kinds]
 
 

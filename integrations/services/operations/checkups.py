@@ -1,5 +1,6 @@
 """Testing each active connection about once an hour."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, as_completed, wait
@@ -13,6 +14,8 @@ from ...models import Connection, Run
 from ...models.notifications import Checkup
 from ..connecting import verification
 from ..connecting.verification import Verdict
+
+logger = logging.getLogger(__name__)
 
 EVERY = timedelta(hours=1)
 SOONEST = timedelta(minutes=10)
@@ -69,13 +72,13 @@ def _needs_test(connection: Connection) -> bool:
     now, tested_at = timezone.now(), connection.checked_at
     if tested_at is None:
         return True  # Its settings are new, so no earlier run speaks for them.
+    ended = connection.runs.filter(dry_run=False).exclude(status__in=Run.ACTIVE)
+    run = ended.filter(finished_at__gt=tested_at).order_by("pk").last()
+    proved_at = run.finished_at if run and run.status == Run.Status.SUCCEEDED else None
     if connection.check_kind:
         is_refused = connection.check_kind == "auth" and connection.checkup.has_failed
-        return not is_refused or now - tested_at >= AFTER_REFUSAL
-    ended = connection.runs.filter(dry_run=False).exclude(status__in=Run.ACTIVE)
-    run = ended.order_by("pk").last()
-    proved_at = run.finished_at if run and run.status == Run.Status.SUCCEEDED else None
-    if proved_at is None or proved_at <= max(tested_at, now - EVERY):
+        return not is_refused or proved_at is not None or now - tested_at >= AFTER_REFUSAL
+    if proved_at is None or proved_at <= now - EVERY:
         return True
     _settle(connection, Verdict(True, "A sync succeeded, so no test was needed."), proved_at)
     return False
@@ -85,3 +88,6 @@ def _needs_test(connection: Connection) -> bool:
 def _settle(connection: Connection, verdict: Verdict, at: datetime | None = None) -> None:
     if verification.remember(connection, verdict, at):
         Checkup.objects.filter(pk=connection.pk).update(has_failed=not verdict.ok)
+        if not verdict.ok:
+            where = connection.name, connection.data_set.slug
+            logger.warning("The scheduled test of %r in %r failed: %s", *where, verdict.detail)

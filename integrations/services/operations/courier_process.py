@@ -99,7 +99,7 @@ def _load(url: str) -> tuple[str, Any]:
         allow_templates=False,
     )
     plugin = Apprise.instantiate(parts | {"rto": 10, "cto": 5}, asset)
-    if plugin is None:
+    if plugin is None or not 0 <= (plugin.port or 0) < 2**16:
         raise _refusal(_UNREADABLE)
     return service, plugin
 

@@ -16,7 +16,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.metrics_core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ...models import Call, Connection, DataSet, Finding, Run, Tally
+from ...models import Call, Channel, Connection, DataSet, Finding, Run, Tally
 from ...registry import registry
 from ..access import Caller, visible_data_sets
 from . import broker, tallies
@@ -109,7 +109,7 @@ class _Scrape(Collector):
         )
         yield self._numbers(
             "failing_syncs",
-            "Active connections whose last sync failed.",
+            "Active connections whose last sync ended with an error.",
             active.filter(failures__gt=0),
         )
         yield self._times(
@@ -132,6 +132,11 @@ class _Scrape(Collector):
         pending = Call.objects.filter(status=Call.Status.PENDING, expires_at__gt=timezone.now())
         yield self._numbers(
             "approvals_waiting", "Calls that wait for a person.", pending.filter(started_at=None)
+        )
+        yield self._numbers(
+            "failing_channels",
+            "Notification channels whose last message failed.",
+            Channel.objects.exclude(error=""),
         )
         unresolved = Finding.objects.filter(~Q(status=Finding.Status.RESOLVED))  # As its index.
         yield self._counts(

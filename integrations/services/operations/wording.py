@@ -20,6 +20,7 @@ _KINDS = {
     ),
     Notice.Kind.FINDING: ("new finding", "new findings", "findings"),
     Notice.Kind.TEST: ("connection fails its test", "connections fail their test", "connections"),
+    Notice.Kind.RECOVERY: ("failure has ended", "failures have ended", "connections"),
 }
 # Each service has its own escapes, so what makes a tag, a link or a mention is swapped instead.
 _LOOK_ALIKES = str.maketrans("<>[]@", "\u2039\u203a()\uff20")
