@@ -2,6 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from integrations.sdk.scrubbing import Scrubber
+from integrations.services.calling import results
 from integrations.services.calling.results import shape
 from integrations.services.calling.toolbox import tool_name
 from integrations.services.plain import json_text
@@ -45,3 +46,15 @@ def test_tool_names_are_short_safe_and_distinct(tools):
     for name in names:
         assert len(name) <= 48 and name.isascii()
         assert name.replace("_", "").replace("-", "").isalnum()
+
+
+def test_a_deep_result_is_not_written_out_once_for_each_level(monkeypatch):
+    value, written = {"text": "ebb " * 500_000, "items": [{"id": n} for n in range(9000)]}, []
+    for level in range(40):
+        value = {"level": level, "children": [value]}
+    monkeypatch.setattr(results, "json_text", lambda d: written.append(json_text(d)) or written[-1])
+
+    cut, truncated = shape(value, Scrubber([]), 2000)
+
+    assert truncated and is_start_of(cut, value) and "ebb ebb" in json_text(cut)
+    assert sum(map(len, written)) < len(json_text(value))

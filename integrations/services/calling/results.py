@@ -1,11 +1,13 @@
 """Cutting a result to the size limit, so that it is still well-formed."""
 
+from itertools import chain
 from typing import Any
 
 from ...sdk.scrubbing import Scrubber
 from ..plain import json_text, to_plain
 
 MAX_RESULT_CHARACTERS = 50_000
+_FEW_PARTS = 16
 
 
 def shape(value: Any, scrubber: Scrubber, limit: int = MAX_RESULT_CHARACTERS) -> tuple[Any, bool]:
@@ -35,10 +37,23 @@ def _size(data: Any) -> int:
     return len(json_text(data))
 
 
+def _size_up_to(data: Any, room: int) -> int:
+    """Its size, or any number over `room`. Or each level of a result would write all below it."""
+    if isinstance(data, str):
+        return _size(data[: max(room, 0)])
+    if not (isinstance(data, dict | list) and data):
+        return _size(data)
+    size = 1
+    for part in chain.from_iterable(data.items()) if isinstance(data, dict) else data:
+        # Many parts are likely to be small, and then quicker to write than to walk.
+        size += 1 + (_size_up_to(part, room - size) if len(data) <= _FEW_PARTS else _size(part))
+        if size > room:
+            break
+    return size
+
+
 def _fit(data: Any, room: int) -> Any:
-    """As much of the start of each part as fits in `room` characters of JSON, at least 4."""
-    if _size(data) <= room:
-        return data
+    """Of data that is too large, the start of each part, in `room` (4 or more) characters."""
     if isinstance(data, str):
         text = data[: room - 2]
         while (excess := _size(text) - room) > 0:
@@ -54,7 +69,7 @@ def _fit_list(items: list[Any], room: int) -> list[Any]:
     """Whole items only, unless even the first is too large."""
     left = room - 1
     for count, item in enumerate(items):
-        left -= _size(item) + 1
+        left -= (_size(item) if count else _size_up_to(item, left)) + 1
         if left < 0:
             return items[:count] or ([_fit(item, room - 2)] if room >= 6 else [])
     return items
@@ -65,7 +80,7 @@ def _fit_dict(members: dict[str, Any], room: int) -> dict[str, Any]:
     left, sizes = room - 2, {}
     spare = left
     for key, value in members.items():
-        size, frame = _size(value), _size(key) + 2
+        size, frame = _size_up_to(value, room), _size(key) + 2
         # A member is kept only if it gets enough room to be of use.
         spare -= frame + max(min(size, 100, room // 4), 4)
         if spare < 0:
@@ -73,6 +88,8 @@ def _fit_dict(members: dict[str, Any], room: int) -> dict[str, Any]:
         sizes[key], left = size, left - frame
     fitted = {}
     for done, key in enumerate(sorted(sizes, key=sizes.__getitem__)):
-        fitted[key] = _fit(members[key], max(left // (len(sizes) - done), 4))
-        left -= _size(fitted[key])
+        share = max(left // (len(sizes) - done), 4)
+        fitted[key] = members[key] if sizes[key] <= share else _fit(members[key], share)
+        if len(fitted) < len(sizes):
+            left -= _size(fitted[key])
     return {key: fitted[key] for key in sizes}
