@@ -96,7 +96,7 @@ class FolderSource(DocumentSource):
             if not is_wanted(name, self.settings.patterns, folder=is_folder):
                 continue
             if not is_folder:
-                yield _listed(name, Path(entry))
+                yield _listed(name, entry)
             elif not file_roots.is_data_folder(Path(entry)):
                 try:
                     waiting += [(f"{name}/{each.name}", each) for each in _entries(entry.path)]
@@ -112,9 +112,12 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
     return sorted(visible, key=lambda entry: entry.name, reverse=True)
 
 
-def _listed(name: str, path: Path) -> ListedFile | Skipped:
+def _listed(name: str, entry: os.DirEntry[str]) -> ListedFile | Skipped:
+    path = Path(entry)
     try:
-        found = file_roots.resolve(path).stat()
+        found = entry.stat(follow_symlinks=False)
+        if stat.S_ISLNK(found.st_mode):  # Only a link can lead out of a folder that was checked.
+            found = file_roots.resolve(path).stat()
         if not stat.S_ISREG(found.st_mode):
             raise IntegrationError("body", "This is not a regular file.")
         modified = datetime.fromtimestamp(found.st_mtime, UTC)
