@@ -97,6 +97,22 @@ def test_a_call_keeps_waiting_while_its_provider_is_down_but_not_if_its_tool_cha
     assert space.api.get(f"calls/{call['id']}/").json()["status"] == "expired"
 
 
+def test_an_unchanged_list_is_not_stored_again_but_any_change_is(space, provider, monkeypatch):
+    connection = space.connect("provider")
+    first = refresh(space, connection)
+    provider.tools = [*provider.tools, ToolDef("odd", parameters={"type": "array"})]
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Catalogue, "save", None)
+        again = refresh(space, connection)
+    assert (again["digest"], again["tools"]) == (first["digest"], first["tools"])
+    assert again["listed_at"] > first["listed_at"] and list(again["skipped"]) == ["odd"]
+
+    provider.tools = [ToolDef("search", "Find other things.", writes=False), *provider.tools[1:]]
+    assert refresh(space, connection)["digest"] != first["digest"]
+    assert listed(space.agent())["provider_search"]["description"] == "Find other things."
+
+
 def test_names_are_distinct_and_stay_when_a_connection_is_added(space, provider):
     provider.tools = [ToolDef(name, writes=False) for name in ("search", "a.b", "a_b", "é" * 90)]
     space.connect("provider", "Wait")

@@ -1,5 +1,6 @@
 """Each provider's stored list of tools, so that listing them never waits for the other system."""
 
+import asyncio
 import concurrent.futures
 import time
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ FRESH_SECONDS = 60
 # How often a process asks the database whether the list has gone stale.
 LOOK_SECONDS = 10
 SAVE_WAITS_SECONDS = 5
+_HALF_A_DIGEST = 32
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ def review(access: Access, connection: Connection, writes: dict[str, bool], seen
             if name not in catalogue.tools:
                 raise Invalid.field(f"writes.{name[:100]}", "The provider lists no such tool.")
             catalogue.reviewed[name], catalogue.classified[name] = catalogue.tools[name], is_write
-        _save(catalogue)
+        _save(catalogue, _digest_of_tools(catalogue.tools))
         if changed := history.differences(before, _standing(catalogue)):
             action = "connection.tools_reviewed"
             history.record(access.caller, access.data_set, action, connection, tools=changed)
@@ -172,44 +174,69 @@ def _claim(connection: Connection) -> bool:
     return bool(stale.exists() and stale.update(attempted_at=now)) or not catalogue.exists()
 
 
+@dataclass(frozen=True)
+class _Listing:
+    tools: Definitions
+    skipped: dict[str, str]
+    digest: str
+
+
 async def _refresh(connection: Connection, ready: Live) -> None:
     ready.next_look = time.monotonic() + LOOK_SECONDS
-    outcome: tuple[Definitions, dict[str, str]] | str
+    outcome: _Listing | str
     try:
-        outcome = await provided.list_tools(ready)
+        tools, skipped = await provided.list_tools(ready)
+        outcome = _Listing(tools, skipped, await asyncio.to_thread(_digest_of_tools, tools))
     except Exception as error:
         outcome = failure_of(error, ready.settings.scrubber).message
     await loop.in_database(_store, connection.pk, ready, outcome)
 
 
 @transaction.atomic
-def _store(pk: int, ready: Live, outcome: tuple[Definitions, dict[str, str]] | str) -> None:
+def _store(pk: int, ready: Live, outcome: _Listing | str) -> None:
+    """Other writers wait for this, so the tools are read and written only if they changed."""
     revision.lock()
     connection = Connection.objects.filter(pk=pk).first()
     if connection is None or not ready.serves(connection):
         return
-    catalogue = Catalogue.objects.get_or_create(connection=connection)[0]
-    catalogue.attempted_at = timezone.now()
+    now = timezone.now()
     if isinstance(outcome, str):
-        catalogue.error = outcome
-    else:
-        before, (catalogue.tools, catalogue.skipped) = catalogue.tools, outcome
-        if catalogue.listed_at is None:
-            catalogue.reviewed = catalogue.tools
-        catalogue.error, catalogue.listed_at = "", catalogue.attempted_at
-        changed = [
-            name
-            for name, definition in before.items()
-            if catalogue.tools.get(name, {}).get("parameters") != definition["parameters"]
-        ]
-        calls.expire_waiting(connection, "The tool changed or was removed.", tools=changed)
-    _save(catalogue)
+        failed = {"attempted_at": now, "error": outcome}
+        Catalogue.objects.only("pk").update_or_create(failed, connection=connection)
+        _set_digest(connection, "")
+        return
+    if connection.catalogue_digest.startswith(outcome.digest):
+        same = Catalogue.objects.filter(connection=connection)
+        if same.update(attempted_at=now, listed_at=now, skipped=outcome.skipped):
+            return
+    catalogue = Catalogue.objects.get_or_create(connection=connection)[0]
+    before, catalogue.tools, catalogue.skipped = catalogue.tools, outcome.tools, outcome.skipped
+    if catalogue.listed_at is None:
+        catalogue.reviewed = catalogue.tools
+    catalogue.error, catalogue.attempted_at, catalogue.listed_at = "", now, now
+    changed = [
+        name
+        for name, definition in before.items()
+        if catalogue.tools.get(name, {}).get("parameters") != definition["parameters"]
+    ]
+    calls.expire_waiting(connection, "The tool changed or was removed.", tools=changed)
+    _save(catalogue, outcome.digest)
 
 
-def _save(catalogue: Catalogue) -> None:
+def _digest_of_tools(tools: Definitions) -> str:
+    """The first half of a `catalogue_digest`. Tool by tool, so that other threads get turns."""
+    return fingerprint({name: fingerprint(each) for name, each in tools.items()})[:_HALF_A_DIGEST]
+
+
+def _save(catalogue: Catalogue, digest_of_tools: str) -> None:
     catalogue.save()
-    parts = [catalogue.tools, catalogue.reviewed, catalogue.classified]
-    digest = "" if catalogue.error else fingerprint(parts)
-    if digest != catalogue.connection.catalogue_digest:
-        catalogue.connection.catalogue_digest = digest
-        catalogue.connection.save(update_fields=["catalogue_digest"])
+    tools = catalogue.tools
+    reviewed = {name: each == tools.get(name) or each for name, each in catalogue.reviewed.items()}
+    digest = digest_of_tools + fingerprint([reviewed, catalogue.classified])[:_HALF_A_DIGEST]
+    _set_digest(catalogue.connection, "" if catalogue.error else digest)
+
+
+def _set_digest(connection: Connection, digest: str) -> None:
+    if digest != connection.catalogue_digest:
+        connection.catalogue_digest = digest
+        connection.save(update_fields=["catalogue_digest"])
