@@ -6,8 +6,8 @@ import json
 import pytest
 
 from integrations.models import Connection
+from integrations.vendors.json_api import listing as listing_module
 from integrations.vendors.json_api import records as records_module
-from integrations.vendors.json_api import source as source_module
 from integrations.vendors.json_api.paths import reader
 from tests.servers.scripted import Reply, scripted_server
 
@@ -140,6 +140,67 @@ def test_empty_pages_are_passed_but_not_for_ever(shop, upstream):
     assert counts(run) == ("partial", 0, 0, 0) and "empty pages" in run["detail"]
 
 
+@pytest.mark.parametrize("paging", ["cursor", "next_link", "link_header"])
+@pytest.mark.parametrize("edited", [[8], [9, 8, 7, 6], [9, 3, 4, 5]])
+def test_items_that_an_edit_moves_ahead_of_the_run_are_found(shop, paging, edited):
+    shop.connect(paging)
+
+    def edit():
+        """A cursor keeps its place among the items that have not moved."""
+        moved = [shop.items[n] | {"text": "Edited"} for n in reversed(edited)]
+        rest = [item for item in shop.items if item["id"] not in edited]
+        last = {"data": {"items": [item for item in rest if item["id"] >= 6]}}
+        shop.items, replies = moved + rest, iter([last])
+        shop.upstream.routes["/items"] = lambda seen: next(replies, None) or shop.answer(seen)
+
+    def answer(seen):
+        reply = shop.answer(seen)
+        if seen.query.get("from") == "3":
+            edit()
+        return reply
+
+    shop.upstream.routes["/items"] = answer
+
+    assert counts(shop.sync()) == ("succeeded", 0, sum(n >= 6 for n in edited), 0)
+    assert shop.space.records()[str(edited[0])]["text"] == "Edited"
+
+
+def test_a_bad_first_page_at_the_second_look_deletes_nothing(shop):
+    shop.connect()
+    del shop.items[4]
+    shop.instead[6] = lambda: shop.instead.update({0: Reply(b"null")})
+    assert counts(shop.sync()) == ("partial", 0, 0, 0)
+
+
+@pytest.mark.parametrize("part", ["title", "text"])
+def test_a_renamed_key_stops_the_run_until_its_path_is_corrected(shop, space, part):
+    shop.connect()
+    before = space.records()
+    for item in shop.items:
+        item["renamed"] = item.pop(part)
+
+    for _ in range(2):
+        run = shop.sync()
+        assert (*counts(run), run["error_kind"]) == ("failed", 0, 0, 0, "config")
+        assert f'No item has "{part}"' in run["detail"] and "renamed" in run["detail"]
+        assert space.records() == before
+
+    space.edit(shop.connection, config={f"{part}_path": "renamed"})
+    assert counts(shop.sync()) == ("succeeded", 0, 0, 0)
+
+
+def test_items_may_lose_their_text_but_all_only_in_a_full_sync(shop, space):
+    shop.connect()
+    for item in shop.items[:9]:
+        del item["text"]
+    assert counts(shop.sync()) == ("succeeded", 0, 9, 0)
+
+    del shop.items[9]["text"]
+    assert counts(shop.sync()) == ("failed", 0, 0, 0)
+    assert counts(space.sync(shop.connection, full=True)) == ("succeeded", 0, 1, 0)
+    assert counts(shop.sync()) == ("succeeded", 0, 0, 0)
+
+
 def test_paging_is_never_guessed(shop):
     run = shop.connect("none")
     assert counts(run) == ("partial", 3, 0, 0) and "link_header" in run["detail"]
@@ -215,7 +276,7 @@ def test_a_cursor_that_expired_during_the_wait_is_dropped(shop):
 
 
 def test_a_slow_listing_saves_its_place_as_it_goes(shop, monkeypatch):
-    monkeypatch.setattr(source_module, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(listing_module, "CHECKPOINT_SECONDS", 0)
     shop.connect()
     listing = Connection.objects.get().entry.cls.from_settings(
         {"url": f"{shop.upstream.url}/items", "items_path": "data.items"} | PAGING["cursor"]
@@ -242,7 +303,7 @@ AUTHS = [
 @pytest.mark.parametrize(("config", "name", "value"), AUTHS)
 def test_credentials_go_to_every_page_but_to_no_other_origin(shop, upstream, config, name, value):
     assert shop.connect("next_link", **config)["added"] == 10
-    assert [(seen.query | seen.headers)[name] for seen in upstream.seen] == [value] * 4
+    assert [(seen.query | seen.headers)[name] for seen in upstream.seen] == [value] * 5
 
     with scripted_server() as other:
         shop.instead[3] = {"data": {"items": []}, "links": {"next": f"{other.url}/items"}}

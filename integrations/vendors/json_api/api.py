@@ -87,7 +87,7 @@ class Api:
 
     def _next(self, position: Position, size: int, response: httpx.Response, said: Any) -> Position:
         paging = self._settings.paging
-        if paging in ("page", "offset"):
+        if self._settings.is_numbered:
             return int(position or 0) + (1 if paging == "page" else size) if size else None
         if paging in ("none", "link_header"):
             links = response.links.values()

@@ -42,6 +42,10 @@ def reader(path: str, default: Any = None) -> Reader:
     return read
 
 
+def is_in_any(path: str, items: list[Any] | None) -> bool:
+    return any(value is not None for value in map(reader(path), items or []))
+
+
 def names_in(data: Any) -> str:
     """A hint for someone whose path found nothing."""
     if isinstance(data, dict):

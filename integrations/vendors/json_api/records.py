@@ -35,7 +35,9 @@ class Shape:
         if text and self._is_html:
             text = html_to_text(text, base_url=url or self._base)
         updated_at = _moment(self._updated_at(item))
-        return Record(id, title, text, url, updated_at, item if self._keeps_items else None)
+        # The version names the parts that it has, so that a later run can tell that one is gone.
+        parts = ("title text" if text else "title") if title else ("text" if text else None)
+        return Record(id, title, text, url, updated_at, item if self._keeps_items else None, parts)
 
 
 def _optional(path: str) -> Reader:

@@ -22,6 +22,9 @@ class Repeats:
             data = None if record.data is None else repr(record.data)
             contents.append(hash((record.title, record.text, record.url, record.updated_at, data)))
 
+    def __contains__(self, id: str) -> bool:
+        return hash(id) in self._parts[hash(id) % _PARTS][0]
+
     def count(self) -> tuple[int, int]:
         """How many items repeated an id, and how many of those had other content."""
         repeated = differing = 0

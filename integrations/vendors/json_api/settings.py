@@ -159,10 +159,13 @@ class JsonApiSettings(RequiredFieldsModel):
                 raise ValueError("A header's name cannot hold spaces, colons or accents.")
             if not (value.isascii() and value.isprintable()):
                 raise ValueError(f"The value for {name} holds a character that no header can.")
-        is_numbered = self.paging in ("page", "offset")
-        if is_numbered and not re.fullmatch("[0-9]{0,12}", self.first_position):
+        if self.is_numbered and not re.fullmatch("[0-9]{0,12}", self.first_position):
             raise ValueError(f"In the address, {self.paging_parameter} must be a number.")
         return self
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.paging in ("page", "offset")
 
     @property
     def first_position(self) -> str:

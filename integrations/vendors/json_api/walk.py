@@ -15,7 +15,7 @@ class Walk:
     def __init__(self, api: Api, settings: JsonApiSettings, resume: Any = None) -> None:
         self._api = api
         self._paging = settings.paging
-        self._is_numbered = settings.paging in ("page", "offset")
+        self._is_numbered = settings.is_numbered
         self._first: Position = None
         if self._is_numbered:
             self._first = int(settings.first_position or settings.paging == "page")

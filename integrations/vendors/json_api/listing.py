@@ -1,0 +1,116 @@
+"""One run's pages as sync items, with the checks that keep it from losing what is stored."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from integrations.sdk import Checkpoint, Incomplete, IntegrationError, Skipped, SyncItem
+
+from .api import Api, Page
+from .paths import is_in_any, names_in
+from .records import Shape
+from .repeats import Repeats
+from .settings import JsonApiSettings
+from .walk import Walk
+
+# Each checkpoint is a commit, which would slow a fast API if every page had one.
+CHECKPOINT_SECONDS = 5
+
+
+class Listing:
+    def __init__(
+        self,
+        api: Api,
+        settings: JsonApiSettings,
+        resume: Any,
+        known_versions: Callable[[list[str]], Mapping[str, str]],
+    ) -> None:
+        self._api, self._settings, self._known_versions = api, settings, known_versions
+        self._is_resumed = bool(resume)
+        self._shape, self._repeats = Shape(settings), Repeats()
+        # Until an item has shown that the path still leads somewhere.
+        paths = {"title": settings.title_path, "text": settings.text_path}
+        self._unproven = {part: path for part, path in paths.items() if path}
+        self.walk = Walk(api, settings, resume)
+
+    def __iter__(self) -> Iterator[SyncItem]:
+        due, first_ids, number = time.monotonic() + CHECKPOINT_SECONDS, set(), 0
+        for number, page in enumerate(self.walk, 1):
+            if number == 1 and not self._is_resumed:
+                require_ids(page, self._settings)
+            first_ids = first_ids or set(page.ids)
+            self._require_stored_parts(page)
+            yield from self._items(page, number)
+            if time.monotonic() >= due:
+                yield Checkpoint(self.walk.cursor)
+                due = time.monotonic() + CHECKPOINT_SECONDS
+        if gap := " ".join(filter(None, [self.walk.gap, self._gap_from_repeats()])):
+            yield Incomplete(f"{gap} Nothing was deleted.")
+        elif number > 1 and not self._is_resumed and not self._settings.is_numbered:
+            yield from self._moved_to_the_front(first_ids)
+
+    def _items(self, page: Page, number: int) -> Iterator[SyncItem]:
+        shape, repeats = self._shape, self._repeats
+        for place, (id, item) in enumerate(zip(page.ids, page.items or [], strict=True), 1):
+            if id is None:
+                yield Skipped(f"Item {place} of page {number}", "It has no id.")
+                yield Incomplete("An item had no id.")
+                continue
+            try:
+                record = shape.record(id, item)
+            except Exception as error:
+                # Whatever one item holds, it must not stop every run at the same place.
+                repeats.add(id, None)
+                yield Skipped(id, f"The item could not be read: {error}")
+            else:
+                repeats.add(id, record)
+                yield record
+
+    def _moved_to_the_front(self, first_ids: set[str | None]) -> Iterator[SyncItem]:
+        """With the newest first, an item that is edited jumps to a page that was already read."""
+        walk = Walk(self._api, self._settings)
+        for number, page in enumerate(walk, 1):
+            pairs = zip(page.ids, page.items or [], strict=True)
+            if missed := {id: item for id, item in pairs if id and id not in self._repeats}:
+                yield from self._items(Page(page.position, [*missed.values()], [*missed]), number)
+            elif not first_ids.isdisjoint(page.ids):
+                return
+        if walk.gap:
+            yield Incomplete(f"{walk.gap} Nothing was deleted.")
+
+    def _require_stored_parts(self, page: Page) -> None:
+        """Stop before a key that was renamed blanks the title or text of every record."""
+        for part, path in list(self._unproven.items()):
+            if not is_in_any(path, page.items):
+                stored = self._known_versions([id for id in page.ids if id])
+                if not any(part in version for version in stored.values()):
+                    continue
+                walk = Walk(self._api, self._settings)
+                if not any(is_in_any(path, each.items) for each in walk):
+                    raise IntegrationError(
+                        "config",
+                        f'No item has "{path}" any more, so the stored records were left as they '
+                        f"are. {names_in((page.items or [])[0])} Correct the path to its {part}, "
+                        f"or ask for a full sync to erase each record's {part}.",
+                    )
+            del self._unproven[part]
+
+    def _gap_from_repeats(self) -> str:
+        repeated, differing = self._repeats.count()
+        if differing:
+            return (
+                f"{differing} item(s) share an id with a different item. Either they were edited "
+                f'during the run, or "{self._settings.id_path}" is not unique.'
+            )
+        if repeated and self._settings.is_numbered:
+            return f"{repeated} item(s) were listed twice, so others may have been missed."
+        return ""
+
+
+def require_ids(page: Page, settings: JsonApiSettings) -> None:
+    if page.items and not any(page.ids):
+        raise IntegrationError(
+            "config",
+            f'The first item has no text or number at "{settings.id_path}". '
+            f"{names_in(page.items[0])} Check the path to an item's id.",
+        )
