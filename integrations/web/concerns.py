@@ -44,8 +44,7 @@ _WORDINGS = {
         "writes have an unknown outcome",
         "bad",
         "audit-log",
-        advice=f"Sent in the last {attention.UNKNOWN_SHOWN_FOR.days} days, with no clear answer. "
-        "Look in the other system before repeating one.",
+        "call",
     ),
     Kind.FAILING: _Wording(
         "1 connection is failing", "connections are failing", "bad", "connections"
@@ -69,6 +68,7 @@ _WORDINGS = {
         "1 finding is open", "findings are open", "warning", "findings", "finding"
     ),
 }
+_STATUSES = {Kind.FINDINGS: "open", Kind.RECONNECT: "needs_authorization"}
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,8 @@ def item(concern: Concern) -> Item:
 def _url_of_all(concern: Concern) -> str:
     url = reverse(_WORDINGS[concern.kind].route, args=[concern.data_set.slug])
     if concern.kind == Kind.UNKNOWN_WRITES:
-        return f"{url}?status=unknown&since={attention.unknown_since():%Y-%m-%d}"
-    return f"{url}?status=open" if concern.kind == Kind.FINDINGS else url
+        return f"{url}?status=unknown&writes=true&since={attention.unknown_since():%Y-%m-%d}"
+    return f"{url}?status={_STATUSES[concern.kind]}" if concern.kind in _STATUSES else url
 
 
 def _url_of_one(concern: Concern, cause: Cause) -> str:

@@ -12,7 +12,7 @@ from integrations import sdk
 from integrations.models import Call, Catalogue, Connection, DataSet, Finding, Run
 from integrations.models.people import Guest
 from integrations.services.access import enter
-from integrations.services.calling import calls
+from integrations.services.calling import audit, calls
 from integrations.services.connecting import connections
 from integrations.services.operations import attention, broker, tallies
 from integrations.services.sync.engine import work_through_queue
@@ -78,7 +78,8 @@ def trouble(access, provider):
     finding(source, "A disk is full")
     access.data_set.channels.create(name="Pager", error="It answered 500.")
     call(access).save()
-    tallies.add_calls([call(access, "unknown")])
+    (unknown := call(access, "unknown", error_message="No answer came.")).save()
+    tallies.add_calls([unknown])
     data_sets.stop_writes(access, True)
 
 
@@ -88,11 +89,11 @@ def test_each_item_gives_its_cause_and_a_page_that_opens(root, access, provider,
     assert kinds(access) == dict.fromkeys(attention.Kind, 1)
     text, found = root.get(path).text, links(root, path)
     for headline, cause, there in [
-        ("1 call waits for approval", "root asks to call publish", "publish"),
+        ("1 call waits for approval", "root asks to call “publish”", "publish"),
         ("1 run holds deletions", "no longer lists 3 of", "3 records"),
         ("1 tool needs review", "New or changed: wipe", "wipe"),
         ("All writes are stopped", "until an admin resumes", "Resume writes"),
-        ("1 write has an unknown outcome", "no clear answer", 'value="unknown" selected'),
+        ("1 write has an unknown outcome", "“publish”. No answer came.", "No answer came."),
         ("1 connection is failing", "Its test failed. The token was refused.", "Test"),
         ("1 connection needs a sign-in", "The sign-in was withdrawn.", "was withdrawn"),
         ("1 connection needs settings", "cannot be decrypted", "cannot be decrypted"),
@@ -149,11 +150,24 @@ def test_an_overview_shows_only_its_own_data_set(root, access, provider, source)
     assert "Errors in the last 24 hours: 1." in root.get("/").text
 
 
+def test_several_of_a_kind_lead_to_their_list(root, access, provider):
+    for _ in range(5):
+        trouble(access, provider)
+    found = links(root, "")
+    for headline in (
+        "5 writes have an unknown outcome",
+        "5 findings are open",
+        "5 connections need a sign-in",
+    ):
+        assert len(root.get(found[headline]).context["page"]) == 5
+    assert "Show 2 more" in root.get("").text
+
+
 def test_what_is_settled_is_left_out(access, source, provider):
     long_ago = timezone.now() - timedelta(days=4)
     call(access, expires_at=long_ago).save()
     call(access, started_at=timezone.now()).save()
-    tallies.add_calls([call(access, "unknown", created_at=long_ago)])
+    call(access, "unknown", id=audit.first_id_at(long_ago)).save()
     finding(source, "Known", status="acknowledged")
     finding(source, "Over", status="resolved")
     Connection.objects.update(status="paused", check_kind="auth", failures=2)
@@ -175,6 +189,8 @@ def test_all_are_counted_and_the_most_urgent_are_named(access, source):
     [concern] = attention.concerns(access.caller)
     assert concern.count == 5
     assert [c.detail for c in concern.causes] == ["F1 (critical)", "F2 (warning)", "F4 (info)"]
+    [alone] = attention.concerns(access.caller, access.data_set)
+    assert len(alone.causes) == 5
 
 
 @BOTH

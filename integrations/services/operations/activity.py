@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from django.db.models import F, Q, QuerySet, Sum
+from django.db.models import BigIntegerField, F, Q, QuerySet, Sum
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from ...models import Call, Tally
@@ -41,8 +42,10 @@ def by_data_set(
     """
     wanted, numbers = list(data_set_ids), _latest(hours_each, periods)
     rows = _tallies(caller, numbers, hours_each).filter(data_set__in=wanted)
-    grouped = rows.values_list("data_set", F("hour") / hours_each).annotate(**_SUMS)
-    sums = {(pk, number): amounts for pk, number, *amounts in grouped}
+    # Grouped by the bare column, SQLite would read each data set's whole history.
+    data_set = Cast("data_set", BigIntegerField())
+    grouped = rows.values_list(F("hour") / hours_each, data_set).annotate(**_SUMS)
+    sums = {(pk, number): amounts for number, pk, *amounts in grouped}
     return {
         pk: [Period(_start(n, hours_each), *sums.get((pk, n), ())) for n in numbers]
         for pk in wanted
@@ -71,7 +74,7 @@ def _tallies(caller: Caller, numbers: range, hours_each: int) -> QuerySet[Tally]
     caller.require_person()
     return Tally.objects.filter(
         data_set__in=visible_data_sets(caller),
-        # Listed, because for a range the database would rather read a data set's whole history.
+        # Listed, so that the database uses its index by hour and data set.
         hour__in=range(numbers.start * hours_each, numbers.stop * hours_each),
         kind__in=[Tally.Kind.CALLS, Tally.Kind.RECORDS],
     )

@@ -15,7 +15,6 @@ from django.db.models import (
     Q,
     QuerySet,
     Subquery,
-    Sum,
     TextField,
     Value,
     When,
@@ -34,15 +33,14 @@ from ...models import (
     Record,
     Role,
     Run,
-    Tally,
 )
 from ...registry import registry
 from ..access import Caller, memberships_of, visible_data_sets
-from ..calling import catalogues
+from ..calling import audit, catalogues
 from ..storage import vault
-from .tallies import hour_of
 
-MAX_CAUSES = 3
+# How many of each kind are named: in each of all data sets, and in one alone.
+CAUSES_OF_EACH, CAUSES_OF_ONE = 3, 50
 # Nobody can mark such a write as looked into, so it is shown for long enough to outlast a weekend.
 UNKNOWN_SHOWN_FOR = timedelta(days=3)
 
@@ -92,7 +90,8 @@ def concerns(caller: Caller, data_set: DataSet | None = None) -> list[Concern]:
     if data_set:
         scopes = {role: rows.filter(pk=data_set.pk) for role, rows in scopes.items()}
     known = {each.pk: each for each in scopes[Role.VIEWER].order_by("name", "pk")}
-    found = {kind: find(scopes[role]) for kind, (role, find) in _FINDERS.items()}
+    limit = CAUSES_OF_ONE if data_set else CAUSES_OF_EACH
+    found = {kind: find(scopes[role], limit) for kind, (role, find) in _FINDERS.items()}
     return [
         Concern(kind, each, *found[kind][pk])
         for kind in Kind
@@ -115,7 +114,7 @@ def _where_at_least(caller: Caller, role: Role) -> _DataSets:
     )
 
 
-def _approvals(data_sets: _DataSets) -> _Found:
+def _approvals(data_sets: _DataSets, limit: int) -> _Found:
     waiting = Call.objects.filter(
         data_set__in=data_sets,
         status=Call.Status.PENDING,
@@ -123,15 +122,20 @@ def _approvals(data_sets: _DataSets) -> _Found:
         expires_at__gt=timezone.now(),
     )
     return _first_few(
-        waiting, ["connection_name", "caller", "tool"], "{} asks to call {}.", order="expires_at"
+        limit,
+        waiting,
+        ["connection_name", "caller", "tool"],
+        "{} asks to call “{}”.",
+        order="expires_at",
     )
 
 
-def _held_deletions(data_sets: _DataSets) -> _Found:
+def _held_deletions(data_sets: _DataSets, limit: int) -> _Found:
     # Through the index of missing records, because runs have none for this.
     missing = Record.objects.filter(missing__gt=0).values("connection")
     sources = Connection.objects.filter(pk__in=missing, data_set__in=data_sets)
     return _first_few(
+        limit,
         Run.objects.filter(connection__in=sources, held__gt=0),
         ["connection__name", "held"],
         "The source no longer lists {:,} of its records. They stay until someone confirms.",
@@ -139,7 +143,7 @@ def _held_deletions(data_sets: _DataSets) -> _Found:
     )
 
 
-def _tools_to_review(data_sets: _DataSets) -> _Found:
+def _tools_to_review(data_sets: _DataSets, limit: int) -> _Found:
     entries = registry().integrations.values()
     reviewed = [entry.id for entry in entries if getattr(entry.cls, "TOOLS_NEED_REVIEW", False)]
     providers = _in_use(data_sets).filter(integration__in=reviewed)
@@ -152,26 +156,27 @@ def _tools_to_review(data_sets: _DataSets) -> _Found:
             counts[provider.data_set_id] += len(names)
             detail = f"New or changed: {', '.join(names)}."
             causes[provider.data_set_id].append(Cause(provider.pk, provider.name, detail))
-    return {pk: (count, causes[pk][:MAX_CAUSES]) for pk, count in counts.items()}
+    return {pk: (count, causes[pk][:limit]) for pk, count in counts.items()}
 
 
-def _writes_stopped(data_sets: _DataSets) -> _Found:
+def _writes_stopped(data_sets: _DataSets, limit: int) -> _Found:
     stopped = data_sets.filter(writes_stopped=True).values_list("pk", flat=True)
     return {pk: (1, []) for pk in stopped}
 
 
-def _unknown_writes(data_sets: _DataSets) -> _Found:
-    # From the tallies, because finding them among the calls would mean reading every one.
-    recent = Tally.objects.filter(
+def _unknown_writes(data_sets: _DataSets, limit: int) -> _Found:
+    unsuccessful = Call.objects.exclude(status=Call.Status.SUCCEEDED)  # As its index.
+    recent = unsuccessful.filter(
         data_set__in=data_sets,
-        hour__in=range(hour_of(unknown_since()), hour_of(timezone.now()) + 1),
-        kind=Tally.Kind.CALLS,
-        label=Call.Status.UNKNOWN,
+        status=Call.Status.UNKNOWN,
+        writes=True,
+        pk__gte=audit.first_id_at(unknown_since()),
     )
-    return {pk: (n, []) for pk, n in recent.values_list("data_set").annotate(n=Sum("amount"))}
+    columns = ["connection_name", "caller", "tool", "error_message"]
+    return _first_few(limit, recent, columns, "{} called “{}”. {}")
 
 
-def _failing(data_sets: _DataSets) -> _Found:
+def _failing(data_sets: _DataSets, limit: int) -> _Found:
     failed = Run.objects.filter(connection=OuterRef("pk"), dry_run=False).exclude(error_kind="")
     sync, test, listing = Q(failures__gt=0), ~Q(check_kind=""), Q(catalogue__error__gt="")
     rows = _installed(data_sets).filter(sync | test | listing, status=Connection.Status.ACTIVE)
@@ -187,38 +192,42 @@ def _failing(data_sets: _DataSets) -> _Found:
             default="catalogue__error",
         ),
     )
-    return _first_few(described, ["name", "what", "why"], "{}. {}")
+    return _first_few(limit, described, ["name", "what", "why"], "{}. {}")
 
 
-def _reconnect(data_sets: _DataSets) -> _Found:
+def _reconnect(data_sets: _DataSets, limit: int) -> _Found:
     rows = _installed(data_sets).filter(status=Connection.Status.NEEDS_AUTHORIZATION)
-    return _first_few(rows.exclude(_has_bad_settings()), ["name", "authorization_problem"])
+    return _first_few(limit, rows.exclude(_has_bad_settings()), ["name", "authorization_problem"])
 
 
-def _needs_settings(data_sets: _DataSets) -> _Found:
+def _needs_settings(data_sets: _DataSets, limit: int) -> _Found:
     rows = _installed(data_sets).filter(_has_bad_settings())
     lost = "Its settings cannot be decrypted. Restore the key, or enter them again."
     why = Case(When(check_kind="config", then="check_detail"), default=Value(lost, TextField()))
-    return _first_few(rows.annotate(why=why), ["name", "why"])
+    return _first_few(limit, rows.annotate(why=why), ["name", "why"])
 
 
-def _unavailable(data_sets: _DataSets) -> _Found:
+def _unavailable(data_sets: _DataSets, limit: int) -> _Found:
     rows = _in_use(data_sets).exclude(integration__in=list(registry().integrations))
     return _first_few(
-        rows, ["name", "integration"], "The integration {} is not installed, or failed to load."
+        limit,
+        rows,
+        ["name", "integration"],
+        "The integration {} is not installed, or failed to load.",
     )
 
 
-def _channels(data_sets: _DataSets) -> _Found:
+def _channels(data_sets: _DataSets, limit: int) -> _Found:
     failing = Channel.objects.filter(data_set__in=data_sets).exclude(error="")
-    return _first_few(failing, ["name", "error"])
+    return _first_few(limit, failing, ["name", "error"])
 
 
-def _findings(data_sets: _DataSets) -> _Found:
+def _findings(data_sets: _DataSets, limit: int) -> _Found:
     unresolved = Finding.objects.exclude(status=Finding.Status.RESOLVED)  # As its index.
     found = unresolved.filter(connection__data_set__in=data_sets, status=Finding.Status.OPEN)
     ranks = [When(severity=each, then=rank) for rank, each in enumerate(Finding.Severity)]
     return _first_few(
+        limit,
         found,
         ["connection__name", "summary", "severity"],
         "{} ({})",
@@ -246,6 +255,7 @@ def _has_bad_settings() -> Q:
 
 
 def _first_few(
+    limit: int,
     rows: QuerySet[Any],
     columns: Iterable[str],
     detail: str = "{}",
@@ -259,7 +269,7 @@ def _first_few(
         place=Window(RowNumber(), partition_by=data_set, order_by=[order, "-pk"]),
         total=Window(Count("pk"), partition_by=data_set),
     )
-    first = ranked.filter(place__lte=MAX_CAUSES).order_by("place")
+    first = ranked.filter(place__lte=limit).order_by("place")
     found: _Found = {}
     for owner, total, pk, subject, *rest in first.values_list(data_set, "total", "pk", *columns):
         text = detail.format(*("" if part is None else part for part in rest))
@@ -268,7 +278,7 @@ def _first_few(
 
 
 # What only waits for a decision is shown to those who can take it. Only admins see channels.
-_FINDERS: dict[Kind, tuple[Role, Callable[[_DataSets], _Found]]] = {
+_FINDERS: dict[Kind, tuple[Role, Callable[[_DataSets, int], _Found]]] = {
     Kind.APPROVALS: (Role.OPERATOR, _approvals),
     Kind.HELD_DELETIONS: (Role.OPERATOR, _held_deletions),
     Kind.TOOLS_TO_REVIEW: (Role.ADMIN, _tools_to_review),

@@ -14,7 +14,8 @@ from ...services.access import Access, Caller, enter, visible_data_sets
 from ...services.operations import activity, attention, broker
 from ...services.operations.attention import Concern
 from ...services.team import data_sets
-from .. import charts, concerns, filters
+from .. import charts, concerns
+from ..filters import Filters, matches
 from ..forms import NameForm, bound, refusals_on
 from ..pages import data_set_page, page, paged_list, show
 
@@ -40,6 +41,8 @@ def home(request: HttpRequest, caller: Caller) -> HttpResponse:
         form=form,
         can_create=not caller.is_guest,
         has_data_sets=bool(visible),
+        # Otherwise what was asked for would be below the fold.
+        only_list=bool(request.GET.keys() & {"q", "page"}),
         steps=only and _next_steps(only),
         **_status(found),
         **_activity(periods, span),
@@ -96,8 +99,9 @@ def _listing(
     """Those with something to look at come first."""
     decisions = Counter(each.data_set.pk for each in found if concerns.is_decision(each))
     problems = Counter(each.data_set.pk for each in found if not concerns.is_decision(each))
-    query = filters.query(request)
-    matching = [each for each in visible if filters.matches(query, each.name, each.slug)]
+    filters = Filters(request)
+    query = filters.search("Search data sets", "Part of a name")
+    matching = [each for each in visible if matches(query, each.name, each.slug)]
     matching.sort(
         key=lambda each: (
             not decisions[each.pk],
@@ -121,7 +125,7 @@ def _listing(
         }
         for each in shown
     ]
-    return {"page": shown, "rows": rows, "query": query}
+    return {"page": shown, "rows": rows, "filters": filters}
 
 
 def _counts(rows: QuerySet[Any], pks: list[int]) -> Counter[int]:
