@@ -16,6 +16,7 @@ _PLAIN_NAME = re.compile(r"#/(?:definitions|components/schemas)/([\w.-]+)", re.A
 _LEFT_OUT = {"description": "Not spelt out, for size. The server checks it."}
 # These refuse a value for matching, so a definition that accepts anything would turn them around.
 _NEED_EXACT_PARTS = ("not", "if", "then", "else", "maxContains", "unevaluatedProperties")
+_MAY_REFER = frozenset(("$ref", *ONE_SCHEMA, *SCHEMA_LISTS, *SCHEMA_MAPS))
 
 
 class _Definition:
@@ -88,7 +89,8 @@ def _names_in(schema: Any) -> Iterator[str]:
             yield from _names_in(value)
         elif key in SCHEMA_LISTS or key in SCHEMA_MAPS:
             for child in value if key in SCHEMA_LISTS else value.values():
-                yield from _names_in(child)
+                if not _MAY_REFER.isdisjoint(mapping(child)):
+                    yield from _names_in(child)
 
 
 def _loosen(schema: Any) -> Any:

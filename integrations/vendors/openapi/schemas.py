@@ -16,6 +16,7 @@ _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 _COUNTS = tuple(
     end + what for end in ("min", "max") for what in ("Length", "Items", "Properties", "Contains")
 )
+_PLAIN_FIELD = frozenset(("type", *_TEXTS, *_COUNTS, "minimum", "maximum", "default"))
 ONE_SCHEMA = (
     *("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"),
     *("unevaluatedProperties", "unevaluatedItems"),
@@ -68,6 +69,9 @@ class Converter:
             # Before 3.1, constraints beside a reference mean nothing.
             node = {k: node[k] for k in ("$ref", "description", "nullable") if k in node}
         schema = {key: value for key, value in node.items() if _is_kept(key, value)}
+        if node.keys() <= _PLAIN_FIELD:  # As most are, and none of the rest applies to them.
+            _add_type(node, schema)
+            return schema
         if read_only := self.read_only(node):
             fields = replace(fields, left_out=fields.left_out | read_only)
         if is_reference:
@@ -137,9 +141,14 @@ class Converter:
             name
             for part in self.parts(node)
             for name, field in mapping(part.get("properties")).items()
-            if mapping(field).get("readOnly") is True
-            or any(each.get("readOnly") is True for each in self.parts(field))
+            if self._is_read_only(mapping(field))
         )
+
+    def _is_read_only(self, field: Json) -> bool:
+        if field.get("readOnly") is True:
+            return True
+        has_parts = "$ref" in field or "allOf" in field
+        return has_parts and any(each.get("readOnly") is True for each in self.parts(field))
 
     def _required(self, node: Any) -> set[str]:
         return {str(n) for shape in self.shapes(node) for n in sequence(shape.get("required"))}
