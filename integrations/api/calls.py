@@ -53,6 +53,9 @@ class DenialInput(Input):
     reason = serializers.CharField(required=False, allow_blank=True, help_text="Told to the agent.")
 
 
+_SENT = dict.fromkeys((200, 202), CallSerializer)
+
+
 class Calls(DataSetView):
     queryset = Call.objects.none()
     serializer_class = CallSerializer
@@ -79,12 +82,12 @@ class Calls(DataSetView):
         """Read a call. Only one that wrote or asked keeps its result."""
         return self.show(self.get_object())
 
-    @extend_schema(request=None)
+    @extend_schema(request=None, responses=_SENT)
     @action(["POST"], detail=True)
     def approve(self, request: Request, **_: Any) -> Response:
         """Send a pending call, once, with its stored arguments."""
         self.body(Input)  # Arguments given here would be ignored, so they are refused.
-        return self.show(approvals.approve(self.access, self.get_object()))
+        return self._sent(approvals.approve(self.access, self.get_object()))
 
     @extend_schema(request=DenialInput)
     @action(["POST"], detail=True)
@@ -92,8 +95,11 @@ class Calls(DataSetView):
         """End a pending call without sending it."""
         return self.show(approvals.deny(self.access, self.get_object(), **self.body(DenialInput)))
 
-    @extend_schema(request=None)
+    @extend_schema(request=None, responses=_SENT)
     @action(["POST"], detail=True)
     def undo(self, request: Request, **_: Any) -> Response:
         """Reverse a write. Refused with 409 if its target has changed since."""
-        return self.show(approvals.undo(self.access, self.get_object(), Call.Via.REST))
+        return self._sent(approvals.undo(self.access, self.get_object(), Call.Via.REST))
+
+    def _sent(self, call: Call) -> Response:
+        return self.show(call, 202 if call.status == Call.Status.PENDING else 200)

@@ -143,9 +143,10 @@ def test_more_approvals_than_threads_leave_some_free(space, hung, monkeypatch):
 @pytest.mark.database
 def test_a_slow_undo_goes_on_after_its_request(space, hung, written, monkeypatch):
     monkeypatch.setattr(patience, "SECONDS", 0.05)
-    assert "is being sent" in space.decide(written, "undo").json()["detail"]
+    reply = space.decide(written, "undo")
+    undo = reply.json()
+    assert (reply.status_code, undo["undo_of"]) == (202, written["id"])
     assert "already been sent" in space.decide(written, "undo").json()["detail"]
-    undo = space.api.get("calls/", params={"status": "pending"}).json()["results"][0]
     assert not settled(space, written["id"])["is_undone"]
 
     hung.release.set()

@@ -75,7 +75,7 @@ def test_only_the_gate_and_approvals_dispatch():
         root = Path(integrations.__file__).parent
         return {p.stem for p in root.rglob("*.py") if re.search(pattern, p.read_text())}
 
-    assert users_of(r"dispatch\.(run|undo)|dispatch import") == {"gate", "approvals"}
+    assert users_of(r"dispatch\.(run|undo)|(?<!django\.)dispatch import") == {"gate", "approvals"}
     assert users_of(r"provided\.call\b|provided import .*\bcall\b") == {"dispatch"}
     assert users_of(r"live\.ready\(|\.integration\(\)|\.built\b") <= {
         "dispatch",

@@ -68,7 +68,7 @@ def deny(access: Access, call: Call, reason: str = "") -> Call:
 
 
 def undo(access: Access, call: Call, via: Call.Via) -> Call:
-    """Reverse a write. The attempt is a call of its own in the audit log."""
+    """Reverse a write. The attempt is a call of its own, which is given if it is still pending."""
     access.require(Role.OPERATOR)
     if not call.can_undo:
         raise Conflict("This was already undone." if call.is_undone else "This cannot be undone.")
@@ -89,7 +89,7 @@ def undo(access: Access, call: Call, via: Call.Via) -> Call:
     patience.send(dispatch.undo(entry, connection, ready, spec.undo_method, kept["token"]))
     entry = _as_stored(access, entry)
     if entry.status == Call.Status.PENDING:
-        raise Conflict(f"The undo is being sent, as the call {entry.pk}. It has no answer yet.")
+        return entry
     if entry.status != Call.Status.SUCCEEDED:
         raise Conflict(entry.error_message)
     return _as_stored(access, call)

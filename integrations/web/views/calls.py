@@ -37,7 +37,9 @@ def _detail(request: HttpRequest, access: Access, pk: UUID) -> HttpResponse:
 def undo(request: HttpRequest, access: Access, pk: UUID) -> HttpResponse:
     call = find(calls.listed(access), pk)
     try:
-        approvals.undo(access, call, Call.Via.PAGE)
+        answer = approvals.undo(access, call, Call.Via.PAGE)
+        if not answer.is_undone:
+            return redirect("call", answer.pk)  # The undo's own page shows how it ends.
         messages.success(request, "The write is undone.")
     except Conflict as conflict:
         sent = calls.undo_of(call)
