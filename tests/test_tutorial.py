@@ -64,3 +64,11 @@ def test_oauth(space, upstream, note):
 
     assert space.sync(notes)["added"] == 1
     assert upstream.seen[-1].headers["authorization"] == "Bearer by-oauth"
+
+
+def test_the_contract_names_the_arguments_that_an_author_left_out():
+    contract = TestNotes()
+    contract.arguments = {"rename": {"id": "n1"}}
+
+    with pytest.raises(AssertionError, match=r"arguments\['rename'\].*title: Field required"):
+        contract.test_no_write_is_sent_twice("rename")

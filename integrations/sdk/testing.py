@@ -9,7 +9,7 @@ class TestAcmePager(IntegrationContract):
 import asyncio
 import inspect
 import logging
-from collections.abc import AsyncIterable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar
 
@@ -37,6 +37,20 @@ def _time_out(request: httpx.Request) -> httpx.Response:
     raise httpx.ReadTimeout("timed out", request=request)
 
 
+class _FirstPiece(httpx.SyncByteStream, httpx.AsyncByteStream):
+    """Of a reply that is still arriving. A `ByteStream` would count as the whole of it."""
+
+    def __iter__(self) -> Iterator[bytes]:
+        yield b"{}"
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        yield b"{}"
+
+
+def _too_large(request: httpx.Request) -> httpx.Response:
+    return httpx.Response(200, headers={"content-length": str(2**40)}, stream=_FirstPiece())
+
+
 def _answer(status: int, body: bytes = b'{"message": "No."}', **headers: str) -> Handler:
     headers = {name.replace("_", "-"): value for name, value in headers.items()}
     return lambda request: httpx.Response(status, headers=headers, stream=httpx.ByteStream(body))
@@ -53,7 +67,7 @@ FAULTS: dict[str, tuple[Handler, str]] = {
         "body",
     ),
     "time-out": (_time_out, "timeout"),
-    "too large": (_answer(200, content_length=str(2**40)), "body"),
+    "too large": (_too_large, "body"),
 }
 
 

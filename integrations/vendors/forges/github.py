@@ -127,7 +127,7 @@ class GitHubSource(GitHub, ForgeSource):
     TYPE = "github_source"
     CONFIGURATION_ARGS = GitHubSourceSettings
     SETUP_STEPS = (
-        "Enter the repository. If it is public and small, just press Save: GitHub allows a few "
-        "requests an hour without an account.",
+        "Enter the repository. If it is public and small, just press Save. Without an account, "
+        "GitHub allows few requests an hour.",
         *_credential_steps("read access to `Contents` and `Issues`"),
     )
