@@ -102,6 +102,16 @@ def test_settings_that_cannot_be_read_fail_the_test(remote):
     assert "cannot be decrypted" in Connection.objects.get().check_detail
 
 
+def test_a_worker_without_the_key_leaves_the_turn_to_others(remote, settings):
+    checkups.run_due()
+    settings.ENCRYPTION_KEYS = ["another key"]
+    take_turn()
+    assert Connection.objects.get().checked_at is None
+    settings.ENCRYPTION_KEYS = []
+    checkups.run_due()
+    assert Connection.objects.get().check_detail == "1.0"
+
+
 def test_a_password_that_could_lock_the_account_is_sent_again_only_by_a_person(
     space, register, upstream
 ):

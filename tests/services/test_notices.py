@@ -230,6 +230,16 @@ def test_what_a_dead_worker_held_is_sent_when_its_lease_lapses(post, run, monkey
     assert len(post) == 1
 
 
+def test_a_worker_without_the_key_leaves_sending_to_others(post, run, settings):
+    run(full(1))
+    settings.ENCRYPTION_KEYS = ["another key"]
+    tick()
+    assert (post, Notice.objects.get().attempts) == ([], 0)
+    settings.ENCRYPTION_KEYS = []
+    tick(later=False)
+    assert len(post) == 1
+
+
 def test_a_hung_channel_delays_no_other(space, post, run, monkeypatch):
     channels.create(space.access, "Other", "unused", ["finding"])
     run(full(1))

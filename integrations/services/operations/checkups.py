@@ -14,6 +14,7 @@ from ...models import Connection, Run
 from ...models.notifications import Checkup
 from ..connecting import verification
 from ..connecting.verification import Verdict
+from ..storage import vault
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +28,8 @@ ROUND_SECONDS = 50
 
 
 def run_due(is_stopping: Callable[[], bool] = lambda: False) -> None:
+    if not vault.has_the_key():
+        return  # Each test would fail, through no fault of its connection.
     _enrol()
     running: dict[Future[Verdict], Connection] = {}
     deadline = time.monotonic() + ROUND_SECONDS

@@ -10,6 +10,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from ...models import Channel, Notice
+from ..storage import vault
 from . import courier, wording
 
 logger = logging.getLogger(__name__)
@@ -26,6 +27,8 @@ _senders = threading.Semaphore(courier.AT_ONCE)
 
 def start_senders() -> list[threading.Thread]:
     """Nothing waits for them, so a channel that hangs holds up one of them and nothing else."""
+    if not vault.has_the_key():
+        return []  # It would use up the attempts of workers that can read the URLs.
     started = []
     for _ in range(_due().count()):
         if not _senders.acquire(blocking=False):
