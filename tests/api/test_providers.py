@@ -1,11 +1,12 @@
 import asyncio
+from dataclasses import astuple
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 from langchain_core.tools import StructuredTool, tool
 
-from integrations.models import Catalogue
+from integrations.models import Catalogue, Connection
 from integrations.sdk import BaseToolProvidingIntegration, IntegrationError, ToolDef
 from integrations.services.calling import catalogues, provided
 from tests.plugins import scripted_provider
@@ -199,3 +200,25 @@ def test_a_tool_that_appears_or_changes_asks_until_reviewed(space, provider):
     assert {each["policy"] for each in listed(agent).values()} == {"ask"}
     space.api.patch(f"connections/{connection['id']}/tools/", json={"writes": {"search": False}})
     assert [each["policy"] for each in listed(agent).values()] == ["ask", "allow"]
+
+
+def test_a_summary_follows_changes_reviews_and_failures(space, provider):
+    async def down(self):
+        raise IntegrationError("transport", "Down.")
+
+    def summary():
+        rows = list(Connection.objects.all())
+        assert (first := catalogues.summaries(rows)) == catalogues.summaries(rows)
+        return astuple(first[connection["id"]])
+
+    provider.TOOLS_NEED_REVIEW = True
+    connection = space.connect("provider")
+    assert summary() == (2, 0, "")
+    provider.tools = [*provider.tools, ToolDef("newer")]
+    refresh(space, connection)
+    assert summary() == (3, 1, "")
+    space.api.patch(f"connections/{connection['id']}/tools/", json={"writes": {"newer": True}})
+    assert summary() == (3, 0, "")
+    provider.tools = down
+    refresh(space, connection)
+    assert summary() == (3, 0, "Down.")

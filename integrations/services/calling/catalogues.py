@@ -64,13 +64,27 @@ class Summary:
     error: str
 
 
+# By connection, with what it was worked out from. That takes reading every tool.
+_summaries: dict[int, tuple[object, Summary]] = {}
+
+
 def summaries(connections: list[Connection]) -> dict[int, Summary]:
-    """By connection, for those that have tried to list their tools. One query."""
+    """By connection, for those that have tried to list their tools. At most one query."""
     found = {}
-    for stored in Catalogue.objects.filter(connection__in=connections).select_related("connection"):
+    for connection in connections:
+        if (known := _summaries.get(connection.pk)) and known[0] == _version(connection):
+            found[connection.pk] = known[1]
+    others = [connection for connection in connections if connection.pk not in found]
+    for stored in Catalogue.objects.filter(connection__in=others).select_related("connection"):
         to_review = sum(tool.needs_review for tool in listed(stored))
         found[stored.pk] = Summary(len(stored.tools), to_review, stored.error)
+        if stored.connection.catalogue_digest:
+            _summaries[stored.pk] = (_version(stored.connection), found[stored.pk])
     return found
+
+
+def _version(connection: Connection) -> object:
+    return connection.catalogue_digest, connection.entry
 
 
 def of(access: Access, connection: Connection) -> Catalogue:
