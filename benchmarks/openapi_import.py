@@ -1,13 +1,8 @@
-"""How long an OpenAPI import takes, and how many operations become tools.
+"""Importing real OpenAPI documents: a running Gitea's, or files, which are only parsed."""
 
-python -m benchmarks.openapi_import           a real Gitea's document, through a real Tidegate
-python -m benchmarks.openapi_import FILE...   documents on disk: parsed, and never called
-"""
-
+import argparse
 import json
 import statistics
-import sys
-import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,30 +13,37 @@ from integrations.vendors.openapi.operations import read_api
 from integrations.vendors.openapi.settings import OpenApiSettings
 from tests.servers.gitea import gitea
 from tests.servers.tidegate import running_tidegate
+from tests.system.steps import ok
+
+from . import servers
 
 ROUNDS = 5
+TARGET_SECONDS = 2
 
 
 def time_gitea():
     with (
         contextmanager(gitea.__wrapped__)() as server,
-        tempfile.TemporaryDirectory() as folder,
-        running_tidegate(Path(folder), "--web-only") as tidegate,
+        servers.scratch() as folder,
+        running_tidegate(folder, "--web-only") as tidegate,
         tidegate.client() as api,
     ):
         config = {"spec_url": f"{server.url}/swagger.v1.json", "auth": "bearer"}
         body = {"integration": "openapi", "config": config | {"token": server.token}}
         seconds = []
         for number in range(ROUNDS):
-            slug = api.post("data-sets/", json={"name": f"Round {number}"}).json()["slug"]
+            slug = ok(api.post("data-sets/", json={"name": f"Round {number}"}))["slug"]
             started = time.perf_counter()
             # Answers once the document is fetched and its tools are checked and stored.
-            made = api.post(f"data-sets/{slug}/connections/", json=body).raise_for_status().json()
+            made = ok(api.post(f"data-sets/{slug}/connections/", json=body))
             seconds.append(time.perf_counter() - started)
-            listed = api.get(f"data-sets/{slug}/connections/{made['id']}/tools/").json()
-            print(f"{len(listed['tools'])} tools, {len(listed['skipped'])} skipped", end=": ")
-            print(f"{seconds[-1]:.2f} s")
-        print(f"median {statistics.median(seconds):.2f} s")
+            listed = ok(api.get(f"data-sets/{slug}/connections/{made['id']}/tools/"))
+            assert "repoGet" in {tool["name"] for tool in listed["tools"]}, listed["error"]
+    median = statistics.median(seconds)
+    print(
+        f"Gitea, {len(listed['tools'])} tools and {len(listed['skipped'])} skipped: {median:.2f} s"
+        f"   target {TARGET_SECONDS} s: {'met' if median < TARGET_SECONDS else 'MISSED'}"
+    )
 
 
 def is_valid(schema):
@@ -71,8 +73,15 @@ def survey(path):
         print(f"  {problem}")
 
 
-if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        survey(Path(name))
-    if not sys.argv[1:]:
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE")
+    files = parser.parse_args().files
+    for path in files:
+        survey(path)
+    if not files:
         time_gitea()
+
+
+if __name__ == "__main__":
+    main()
