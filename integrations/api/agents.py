@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import Agent, ApiKey, Role
+from ..services import listing
 from ..services.access import find
 from ..services.team import agents, key_changes
 from .base import DataSetView, Input
@@ -63,9 +64,10 @@ class Agents(DataSetView):
     def rows(self) -> QuerySet[Agent]:
         return agents.listed(self.access)
 
+    @extend_schema(parameters=[OpenApiParameter("q", description="Words in the name.")])
     def list(self, request: Request, **_: Any) -> Response:
         """List the agents."""
-        return self.page(self.rows())
+        return self.page(listing.containing(self.rows(), request.query_params.get("q", ""), "name"))
 
     @extend_schema(request=NewAgentInput, responses={201: NewAgentSerializer})
     def create(self, request: Request, **_: Any) -> Response:

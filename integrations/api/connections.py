@@ -110,6 +110,11 @@ class SyncInput(Input):
     dry_run = serializers.BooleanField(default=False)
 
 
+class ConnectionFilter(serializers.Serializer[Any]):
+    q = serializers.CharField(source="query", required=False, help_text="Words in the name.")
+    integration = serializers.CharField(required=False)
+
+
 class Connections(DataSetView):
     queryset = Connection.objects.none()
     serializer_class = ConnectionSerializer
@@ -120,9 +125,11 @@ class Connections(DataSetView):
     def show(self, row: Any, status: int = 200) -> Response:
         return super().show(connections.describe([row])[0], status)
 
+    @extend_schema(parameters=[ConnectionFilter])
     def list(self, request: Request, **_: Any) -> Response:
         """List the connections."""
-        return self.page(self.rows(), connections.describe)
+        rows = connections.listed(self.access, **self.query(ConnectionFilter))
+        return self.page(rows, connections.describe)
 
     @extend_schema(request=NewConnectionInput)
     def create(self, request: Request, **_: Any) -> Response:

@@ -4,6 +4,9 @@ from django.db.models import Q
 from .access import DataSet
 from .sealed import Sealed
 
+# What an index holds of a tool's name, which can be longer than PostgreSQL allows there.
+TOOL_KEY = "lower(substr(%(expressions)s, 1, 64))"
+
 
 class Call(Sealed):
     """An entry of the audit log. It holds names and plain ids, so it outlives what they name."""
@@ -68,6 +71,27 @@ class Call(Sealed):
                 condition=Q(status="pending"),
                 name="pending_calls",
             ),
+            # For the log's filters. SQLite has no statistics, and would use these to look for
+            # pending calls too. With a condition, each serves only a query that repeats it.
+            models.Index(
+                fields=["data_set", "agent_id", "id"],
+                condition=~Q(agent_id=0),
+                name="calls_of_agent",
+            ),
+            models.Index(
+                fields=["data_set", "connection_id", "id"],
+                condition=~Q(connection_id=0),
+                name="calls_of_connection",
+            ),
+            models.Index(
+                "data_set", models.Func("tool", template=TOOL_KEY), "id", name="calls_of_tool"
+            ),
+            models.Index(
+                fields=["data_set", "status", "id"],
+                condition=~Q(status="succeeded"),
+                name="unsuccessful_calls",
+            ),
+            models.Index(fields=["data_set", "id"], condition=Q(writes=True), name="writing_calls"),
         ]
         constraints = [
             models.UniqueConstraint(

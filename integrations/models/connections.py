@@ -1,6 +1,7 @@
 from django.contrib.auth.models import User
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Lower
 
 from ..registry import Entry, registry
 from ..sdk import BaseIntegrationManager
@@ -68,6 +69,12 @@ class Connection(Sealed):
                 condition=Q(is_exclusive=True),
                 name="one_connection_if_exclusive",
             ),
+        ]
+        indexes = [
+            models.Index(
+                fields=["data_set", "integration", "status", "id"], name="connections_of_kind"
+            ),
+            models.Index("data_set", Lower("name"), "id", name="connections_by_name"),
         ]
 
     def __str__(self) -> str:

@@ -1,7 +1,23 @@
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 
 from .connections import Connection
+
+# By status, then severity. Spelt out, because SQLite finds no index for an expression that
+# has parameters.
+URGENCY = models.Func(
+    models.Func(
+        "status",
+        template="CASE %(expressions)s WHEN 'open' THEN 0 WHEN 'acknowledged' THEN 3 ELSE 6 END",
+    ),
+    models.Func(
+        "severity",
+        template="CASE %(expressions)s WHEN 'critical' THEN 0 WHEN 'warning' THEN 1 ELSE 2 END",
+    ),
+    template="(%(expressions)s)",
+    arg_joiner=" + ",
+    output_field=models.IntegerField(),
+)
 
 
 class Finding(models.Model):
@@ -46,7 +62,8 @@ class Finding(models.Model):
         indexes = [
             models.Index(
                 fields=["connection"], condition=~Q(status="resolved"), name="unresolved_findings"
-            )
+            ),
+            models.Index(URGENCY, F("opened_at").desc(), "id", name="findings_by_urgency"),
         ]
 
     def __str__(self) -> str:

@@ -16,7 +16,7 @@ class Run(models.Model):
 
     ACTIVE = (Status.QUEUED, Status.RUNNING)
 
-    connection = models.ForeignKey(Connection, models.CASCADE, related_name="runs")
+    connection = models.ForeignKey(Connection, models.CASCADE, related_name="runs", db_index=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
     full = models.BooleanField(default=False)
     dry_run = models.BooleanField(default=False)
@@ -52,6 +52,7 @@ class Run(models.Model):
                 name="one_active_run_per_connection",
             )
         ]
+        indexes = [models.Index(fields=["connection", "id"], name="runs_of_connection")]
 
     def __str__(self) -> str:
         return f"Run {self.pk}"
@@ -105,6 +106,25 @@ class Record(models.Model):
             models.Index(fields=["connection"], condition=Q(missing__gt=0), name="missing_records"),
             models.Index(
                 fields=["deleted_at"], condition=Q(deleted_at__isnull=False), name="deleted_records"
+            ),
+            models.Index(
+                fields=["data_set", "id"], condition=Q(deleted_at=None), name="live_in_data_set"
+            ),
+            # These three cost a sync nothing until it deletes.
+            models.Index(
+                fields=["data_set", "deleted_at", "id"],
+                condition=Q(deleted_at__isnull=False),
+                name="deleted_in_data_set",
+            ),
+            models.Index(
+                fields=["connection", "deleted_at", "id"],
+                condition=Q(deleted_at__isnull=False),
+                name="deleted_of_connection",
+            ),
+            models.Index(
+                fields=["deleted_by_run"],
+                condition=Q(deleted_by_run__isnull=False),
+                name="deleted_by_run",
             ),
         ]
 

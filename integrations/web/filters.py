@@ -1,31 +1,116 @@
-"""Narrowing a list to one connection, or to what was searched for."""
+"""The filters above a list. A view asks for each value, and components/filters.html shows them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
 
+from django import forms
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from ..models import Connection
-from ..services.access import Access, find
-from ..services.connecting import connections
+from ..services import listing
+from ..services.access import Row, find
 from ..services.plain import storable
 
-
-@dataclass(frozen=True)
-class ConnectionFilter:
-    choices: list[Connection]
-    chosen: Connection | None
+MAX_CHOICES = 50
 
 
-def by_source(request: HttpRequest, access: Access) -> ConnectionFilter:
-    rows = connections.listed(access).only("name", "integration", "status", "data_set")
-    pk = request.GET.get("connection")
-    # One whose plug-in is missing may still have records.
-    choices = [each for each in rows.order_by("name") if not each.entry or each.entry.syncs]
-    return ConnectionFilter(choices, find(rows, pk) if pk else None)
+@dataclass
+class Control:
+    name: str
+    label: str
+    value: str
+    # An input's type. With options, it is a select.
+    type: str = "text"
+    hint: str = ""
+    options: dict[str, str] = field(default_factory=dict)
+    error: str = ""
 
 
-def query(request: HttpRequest) -> str:
-    return str(storable(request.GET.get("q", ""))).strip()
+class Filters:
+    def __init__(self, request: HttpRequest) -> None:
+        self._request = request
+        self.controls: list[Control] = []
+        # False if there is nothing to choose from, as in a new data set.
+        self.has_choices = False
+        self.is_set = False
+
+    @property
+    def has_errors(self) -> bool:
+        return any(control.error for control in self.controls)
+
+    @property
+    def searches(self) -> bool:
+        return any(control.type == "search" for control in self.controls)
+
+    def search(self, label: str, hint: str, name: str = "q") -> str:
+        return self._add(name, label, type="search", hint=hint).value
+
+    def text(self, name: str, label: str, hint: str) -> str:
+        return self._add(name, label, hint=hint).value
+
+    def choice(self, name: str, label: str, options: Iterable[tuple[str, Any]]) -> str:
+        """The first option holds unless another is chosen."""
+        control = self._add(name, label, options={key: str(text) for key, text in options})
+        if control.value not in control.options:
+            control.value = control.value.lower()
+        if control.value not in control.options:
+            control.error = "That was not one of the choices." if control.value else ""
+            control.value = next(iter(control.options))
+        return control.value
+
+    def day(self, name: str, label: str) -> date | None:
+        control = self._add(name, label, type="date")
+        try:
+            day: date | None = forms.DateField(required=False).clean(control.value)
+        except forms.ValidationError as error:
+            control.error, day = error.messages[0], None
+        return day
+
+    def one_of(self, rows: QuerySet[Row], among: QuerySet[Row] | None = None) -> Row | None:
+        """One of `rows`, or of `among` by its id. Of too many to list, a name is asked for."""
+        name = str(rows.model._meta.model_name)
+        pk, typed = self._given(name), self._given(f"{name}_name")
+        chosen = find(rows if among is None else among, pk) if pk else None
+        found = _some(listing.containing(rows, typed, "name"))
+        self.has_choices = bool(self.has_choices or found or typed)
+        if typed and not chosen:
+            exact = _some(rows.filter(name__iexact=typed)) if len(found) > 1 else found
+            chosen = find(rows, next(iter(exact))) if len(exact) == 1 else None
+        if len(found) > MAX_CHOICES or (typed and (chosen or not found)):
+            control = self._add(f"{name}_name", name.capitalize(), hint="Part of its name")
+            control.value = str(chosen or typed)
+            problem = "Many have that name. Type more." if found else "None has that name."
+        else:
+            options = {"": "Any"} | found | ({str(chosen.pk): str(chosen)} if chosen else {})
+            control = self._add(name, name.capitalize(), options=options)
+            problem = "Several have that name. Choose one."
+        control.error = problem if typed and not chosen else ""
+        return chosen
+
+    def _add(self, name: str, label: str, **parts: Any) -> Control:
+        self.controls.append(Control(name, label, self._given(name), **parts))
+        return self.controls[-1]
+
+    def _given(self, name: str) -> str:
+        value = query(self._request, name)
+        self.is_set = self.is_set or bool(value)
+        return value
+
+
+def _some(rows: QuerySet[Any]) -> dict[str, str]:
+    """Names by id. More than `MAX_CHOICES` means that there are too many."""
+    found = rows.values_list("pk", "name")[: MAX_CHOICES + 1]
+    return {str(pk): name for pk, name in sorted(found, key=lambda row: row[1].casefold())}
+
+
+def any_or(options: Iterable[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    return [("", "Any"), *options]
+
+
+def query(request: HttpRequest, name: str = "q") -> str:
+    return str(storable(request.GET.get(name, ""))).strip()
 
 
 def matches(query: str, *texts: str) -> bool:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Q
 from django.http import QueryDict
 
 from ..models import Agent, Connection, Grant, Policy
 from ..registry import registry
-from ..services import loop
+from ..services import listing, loop
 from ..services.access import Access
 from ..services.calling import record_tools, toolboxes
 from ..services.team import grants, policies
@@ -32,12 +33,14 @@ def type_name(type_id: str) -> str:
     return str(own.get("NAME") or own.get("INTEGRATION_TYPE_NAME") or type_id)
 
 
-def targets_left(access: Access, held: list[Grant]) -> dict[str, list[tuple[str, str]]]:
-    """What could still be granted, as groups of options."""
+def targets_left(
+    connections: Iterable[Connection], held: list[Grant]
+) -> dict[str, list[tuple[str, str]]]:
+    """What could still be granted, of these connections or wider, as groups of options."""
     types = {grant.integration_type for grant in held if not grant.connection_id}
-    connections = access.connections().exclude(pk__in=[g.connection_id or 0 for g in held])
+    named = {grant.connection_id for grant in held}
     return {
-        "Connections": [(f"connection:{c.pk}", c.name) for c in connections.order_by("name")],
+        "Connections": [(f"connection:{c.pk}", c.name) for c in connections if c.pk not in named],
         "Types, with future connections": [
             (f"type:{id}", type_name(id)) for id in sorted(registry().types.keys() - types)
         ],
@@ -48,23 +51,19 @@ def targets_left(access: Access, held: list[Grant]) -> dict[str, list[tuple[str,
 class Standing:
     """What the agent has now, asked of the same toolbox that serves its calls."""
 
-    def __init__(self, access: Access, agent: Agent) -> None:
-        self._access, self._toolbox = access, loop.run(toolboxes.for_agent(agent.pk))
-        usable = loop.run(self._toolbox.resolve_all())
+    def __init__(self, agent: Agent, connections: Iterable[Connection | None]) -> None:
+        self._toolbox = loop.run(toolboxes.for_agent(agent.pk))
+        usable = loop.run(self._toolbox.resolve_these([c.pk for c in set(connections) if c]))
         self._offers = {each.connection.pk: each.offers for each in usable}
 
-    def by_connection(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "connection": connection,
-                "is_granted": bool(self._covering(connection)),
-                "is_usable": connection.pk in self._offers,
-                "counts": Counter(
-                    offer.policy.value for offer in self._offers.get(connection.pk, {}).values()
-                ),
-            }
-            for connection in self._access.connections().order_by("name")
-        ]
+    def on(self, connection: Connection) -> dict[str, Any]:
+        offers = self._offers.get(connection.pk)
+        return {
+            "connection": connection,
+            "is_granted": bool(self._covering(connection)),
+            "is_usable": offers is not None,
+            "counts": Counter(offer.policy.value for offer in (offers or {}).values()),
+        }
 
     def of(self, tool: CoveredTool) -> str:
         if not (tool.connection and tool.settings):
@@ -137,9 +136,17 @@ class Row:
         return {**recorded, "at": datetime.fromisoformat(recorded["at"]), "has_lapsed": has_lapsed}
 
 
-def rows_of(access: Access, grant: Grant) -> list[Row]:
+def rows_of(access: Access, grant: Grant, shown: Iterable[Connection]) -> list[Row]:
+    """Of the other connections, only enough are opened to give every tool a row."""
+    providers = [entry.id for entry in registry().integrations.values() if entry.provides_tools]
+    sample = Q(pk=grant.connection_id)
+    if not grant.connection_id:
+        ids = access.connections().filter(integration__in=providers).values_list("pk", flat=True)
+        sample = Q(pk__in=[*ids, *(each.pk for each in shown)]) | listing.newest_of_each_kind(
+            access
+        )
     rows = {name: Row(grant, name) for name in grant.tools}
-    for tool in grants.covered_tools(access, grant):
+    for tool in grants.covered_tools(listing.within(access, sample), grant):
         rows.setdefault(tool.spec.name, Row(grant, tool.spec.name)).tools.append(tool)
     return [rows[name] for name in sorted(rows)]
 

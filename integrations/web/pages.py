@@ -1,15 +1,13 @@
-"""What every view shares: sign-in, entering a data set, refusals and paging."""
+"""What every view shares: sign-in, entering a data set and refusals."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
-from django.core.paginator import Page, Paginator
-from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import render
 from django.template.response import TemplateResponse
@@ -22,12 +20,11 @@ from django_htmx.middleware import HtmxDetails
 
 from ..services.access import Access, Caller, enter
 from ..services.refusals import Refusal
+from .paging import paged as paged
+from .paging import paged_list as paged_list
 
 View = Callable[..., HttpResponseBase]
-Item = TypeVar("Item")
-Row = TypeVar("Row", bound=Model)
 
-PAGE_SIZE = 25
 _HEADINGS = {403: "You cannot do that", 404: "Not found"}
 
 
@@ -110,14 +107,6 @@ def came_from(request: HttpRequest, fallback: str) -> str:
         return fallback
     path = urlsplit(referrer)._replace(scheme="", netloc="").geturl()
     return path if url_has_allowed_host_and_scheme(path, None) else fallback
-
-
-def paged(request: HttpRequest, rows: QuerySet[Row]) -> Page[Row]:
-    return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
-
-
-def paged_list(request: HttpRequest, items: Sequence[Item]) -> Page[Item]:
-    return Paginator(items, PAGE_SIZE).get_page(request.GET.get("page"))
 
 
 def _sign_in_first(request: HttpRequest) -> HttpResponse:

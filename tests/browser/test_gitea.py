@@ -63,6 +63,7 @@ def test_connect_then_an_agent_creates_an_issue(form, tidegate, gitea, repositor
     press(card, "Reconnect")
     press(page, "Authorize Application")
 
+    card.get_by_text("More", exact=True).click()
     follow(card, "Disconnect")
     press(page, "Disconnect")
     expect(page.get_by_text("The tokens are deleted.")).to_be_visible()

@@ -41,11 +41,13 @@ def test_a_source_from_preview_to_restore(page, tidegate, upstream):
     expect(card).to_contain_text("Cancelled")
     released.set()
 
+    card.get_by_text("More", exact=True).click()
     press(card, "Dry run")
     expect(page.locator("#run .badge")).to_have_text("Succeeded")
     follow(page, "Connections")
     expect(card).to_contain_text("Would be: 0 added, 0 changed, 2 deleted")
 
+    card.get_by_text("More", exact=True).click()
     press(card, "Full sync")
     expect(card).not_to_contain_text("Would be")
     follow(card, "Succeeded")

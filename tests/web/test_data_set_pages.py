@@ -62,7 +62,8 @@ def test_a_connection_is_tested_paused_resumed_and_deleted(root, source, scripte
     assert "Resume it first" in root.post(f"{own}/sync/").text
     root.post(f"{own}/resume/")
     assert Connection.objects.get().status == "active"
-    assert "2 records and 1 run" in root.get(f"{own}/delete/").text
+    question = root.get(f"{own}/delete/").text
+    assert "<li>2 records</li>" in question and "<li>1 run</li>" in question
     root.post(f"{own}/delete/")
     assert not Connection.objects.exists()
 

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Func, QuerySet, TextField, Value
 from django.db.models.base import ModelState
 from django.utils import timezone
 
 from ...models import Call, Connection, DataSet
+from ...models.calls import TOOL_KEY
 from .. import loop
 from ..access import Access, Caller, find, visible_data_sets
 from ..plain import storable
@@ -58,10 +59,19 @@ def listed(
     audit.flush()
     calls = _visible(access)
     settle_overdue(calls)
+    agent = agent or (access.caller.agent and access.caller.agent.pk)
+    if tool := storable(tool.strip()):
+        key = Func(Value(tool), template=TOOL_KEY, output_field=TextField())
+        calls = calls.alias(tool_key=Func("tool", template=TOOL_KEY))
+        calls = calls.filter(tool__iexact=tool, tool_key=key)
+    # What seems said twice is an index's condition.
+    calls = calls.exclude(agent_id=0) if agent else calls
+    calls = calls.exclude(connection_id=0) if connection else calls
+    if status and status != Call.Status.SUCCEEDED:
+        calls = calls.exclude(status=Call.Status.SUCCEEDED)
     filters = {
         "agent_id": agent,
         "connection_id": connection,
-        "tool__iexact": storable(tool.strip()) or None,
         "status": status or None,
         "writes": writes,
         "pk__gte": since and audit.first_id_at(since),

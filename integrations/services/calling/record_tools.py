@@ -8,7 +8,7 @@ from django.db.models.functions import Length, Substr
 from pydantic import Field
 
 from ...models import Connection
-from ...registry import Entry
+from ...registry import Entry, registry
 from ...sdk import BaseIntegration, IntegrationError, RequiredFieldsModel, Severity, tool
 from ...sdk.addresses import Reach
 from ...sdk.introspection import ToolSpec, tools_of
@@ -135,7 +135,7 @@ class SyncedRecords(BaseIntegration):
                 "title": hit.title,
                 "url": hit.record.url[:MAX_LABEL_CHARACTERS],
                 "connection": hit.record.connection_id,
-                "connection_name": hit.record.connection.name,
+                "connection_name": hit.connection_name,
                 "snippet": str(hit.snippet),
                 "snippet_offset": hit.snippet.offset,
             }
@@ -201,13 +201,15 @@ def own_connection() -> Connection:
 
 def names_for(access: Access) -> list[str]:
     """The tools that the caller may use on at least one connection that syncs."""
-    allowed = {
-        spec.name
-        for each in access.connections()
-        for spec in specs_for(each.entry)
-        if records.allows(access, each, spec.name)
-    }
-    return [name for name in SPECS if name in allowed]
+    entries = registry().integrations.values()
+    return [
+        name
+        for name, spec in SPECS.items()
+        if records.narrowed(access, (name,))
+        .connections()
+        .filter(integration__in=[each.id for each in entries if spec in specs_for(each)])
+        .exists()
+    ]
 
 
 def specs_for(entry: Entry | None) -> list[ToolSpec]:

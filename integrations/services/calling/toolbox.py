@@ -3,9 +3,12 @@
 import asyncio
 import hashlib
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+
+from django.db.models import F, QuerySet
 
 from ...models import Connection, Policy
 from ...registry import registry
@@ -16,6 +19,7 @@ from ..access import Access
 from ..boundary import invoke
 from ..connecting import configured, live, stored
 from ..connecting.live import Live
+from ..plain import storable
 from ..refusals import Conflict, NotFound
 from ..team import policies
 from . import catalogues, record_tools
@@ -25,6 +29,8 @@ MAX_TOOL_NAME_LENGTH = 48
 RESERVED_SLUGS = ("call", "describe", "get", "read", "search", "wait")
 # Longer than reading all of a connection's references can take.
 _OPEN_SECONDS = 120
+# How many of a type are read to resolve it, before all of them are.
+_NEWEST = 3
 
 
 class Misconfigured(Conflict):
@@ -93,46 +99,47 @@ class Resolved:
 
 class Toolbox:
     def __init__(self, access: Access) -> None:
-        """This reads the database, so keep it off the loop."""
         self.access = access
-        active = access.connections().filter(status=Connection.Status.ACTIVE)
-        self._by_slug = {connection.slug: connection for connection in active.order_by("-pk")}
+        # Read as they are needed, because every change drops every toolbox.
+        self._found: dict[Hashable, list[Connection]] = {}
         self._resolved: dict[int, Resolved | None] = {}
         self._with_references: set[int] = set()
-        self._by_type: dict[str, list[Connection]] = {}
-        nowhere, own = record_tools.own_connection(), record_tools.OwnLive(access)
-        self._record_offers = {
-            name: Offer(name, nowhere, own, record_tools.SPECS[name], Policy.ALLOW)
-            for name in record_tools.names_for(access)
-        }
+        self._record_offers: dict[str, Offer] | None = None
 
     async def resolve(self, type_id: str) -> Resolved:
         """The connection of that type that was added last."""
         type_id = _known_type(type_id)
-        if type_id not in self._by_type:
-            self._by_type[type_id] = self._connections(type_id)
-        for connection in self._by_type[type_id]:
-            if resolved := await self._open(connection):
-                return resolved
-            await self._blame_references(connection)
+        for limit in (_NEWEST, None):
+            for connection in await self._of_type(type_id, limit):
+                if resolved := await self._open(connection):
+                    return resolved
+                await self._blame_references(connection)
         raise NotFound(f"You have no active connection of the type {type_id!r}.")
 
     async def connection(self, pk: int | None) -> Resolved | None:
-        found = next((each for each in self._by_slug.values() if each.pk == pk), None)
+        found = await self._one("pk", pk)
         return await self._open(found) if found else None
 
     async def resolve_all(self, type_id: str | None = None) -> list[Resolved]:
-        connections = self._connections(type_id and _known_type(type_id))
+        connections = await self._of_type(type_id and _known_type(type_id), None)
+        return [resolved for each in connections if (resolved := await self._open(each))]
+
+    async def resolve_these(self, pks: list[int]) -> list[Resolved]:
+        """Those that are usable, in that order."""
+        if unread := [pk for pk in pks if ("pk", pk) not in self._found]:
+            found = await loop.in_database(lambda: list(self.active().filter(pk__in=unread)))
+            self._found |= {("pk", each.pk): [each] for each in found}
+        connections = [each for pk in pks for each in self._found.get(("pk", pk), [])]
         return [resolved for each in connections if (resolved := await self._open(each))]
 
     async def offers(self) -> list[Offer]:
         offers = [offer for each in await self.resolve_all() for offer in each.offers.values()]
-        return [*offers, *self._record_offers.values()]
+        return [*offers, *(await self._own_offers()).values()]
 
     async def offer(self, name: str) -> Offer:
-        if name in self._record_offers:
-            return self._record_offers[name]
-        connection = self._by_slug.get(name.partition("_")[0])
+        if name in record_tools.SPECS and name in (own := await self._own_offers()):
+            return own[name]
+        connection = await self._one("slug", name.partition("_")[0])
         resolved = await self._open(connection) if connection else None
         if resolved and name in resolved.by_full_name:
             return resolved.by_full_name[name]
@@ -143,12 +150,41 @@ class Toolbox:
             "connection that is paused, down or waiting for authorization has none."
         )
 
-    def _connections(self, type_id: str | None) -> list[Connection]:
-        return [
-            connection
-            for connection in self._by_slug.values()
-            if (entry := connection.entry) and (type_id is None or type_id in entry.types)
-        ]
+    def active(self) -> QuerySet[Connection]:
+        return self.access.connections().filter(status=Connection.Status.ACTIVE)
+
+    async def _one(self, column: str, value: str | int | None) -> Connection | None:
+        if (column, value) not in self._found:
+            rows = self.active().filter(**{column: storable(value)})
+            found = await loop.in_database(lambda: list(rows))
+            if not found:
+                return None  # Not kept, or made-up names would fill the memory.
+            self._found[column, value] = found
+        return self._found[column, value][0]
+
+    async def _of_type(self, type_id: str | None, limit: int | None) -> list[Connection]:
+        if (key := ("type", type_id, limit)) not in self._found:
+            self._found[key] = await loop.in_database(self._newest_first, type_id, limit)
+        return self._found[key]
+
+    def _newest_first(self, type_id: str | None, limit: int | None) -> list[Connection]:
+        entries = registry().integrations.values()
+        kinds = [entry.id for entry in entries if type_id is None or type_id in entry.types]
+        rows = self.active().filter(integration__in=kinds)
+        if limit and len(kinds) > 1:
+            # "+ 0" keeps the database from going through all connections in the order of ids.
+            newest = rows.order_by((F("pk") + 0).desc()).values("pk")[:limit]
+            rows = Connection.objects.filter(pk__in=newest)
+        return list(rows.order_by("-pk")[:limit])
+
+    async def _own_offers(self) -> dict[str, Offer]:
+        if self._record_offers is None:
+            nowhere, own = record_tools.own_connection(), record_tools.OwnLive(self.access)
+            self._record_offers = {
+                name: Offer(name, nowhere, own, record_tools.SPECS[name], Policy.ALLOW)
+                for name in await loop.in_database(record_tools.names_for, self.access)
+            }
+        return self._record_offers
 
     async def _open(self, connection: Connection) -> Resolved | None:
         if connection.pk not in self._resolved:

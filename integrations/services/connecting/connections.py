@@ -1,5 +1,6 @@
 """Adding, changing and describing connections."""
 
+import time
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,8 +11,9 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from ...models import Connection, Role, Run
+from ...registry import registry
 from ...sdk import IntegrationError
-from .. import revision
+from .. import listing, revision
 from ..access import Access
 from ..boundary import one_line
 from ..calling import calls, catalogues
@@ -27,6 +29,8 @@ from .reference_rules import Submitted
 
 NOT_CONNECTED = "It is not connected yet."
 MAX_CALLS = 1000
+# Longer than a writer that waits for SQLite sleeps between its tries.
+_GIVE_WAY_SECONDS = 0.11
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,20 @@ class Description:
     references: dict[str, str]
 
 
-def listed(access: Access) -> QuerySet[Connection]:
+def listed(
+    access: Access, *, query: str = "", integration: str = "", status: str = ""
+) -> QuerySet[Connection]:
+    """`status` is the stored one, because the others would mean decrypting every connection."""
     access.require(Role.VIEWER)
-    return access.connections()
+    given = {"integration": integration, "status": status}
+    rows = access.connections().filter(**{name: value for name, value in given.items() if value})
+    return listing.containing(rows, query, "name")
+
+
+def sources(access: Access) -> QuerySet[Connection]:
+    """Those that can have records, as one whose plug-in is missing may."""
+    others = [entry.id for entry in registry().integrations.values() if not entry.syncs]
+    return listed(access).exclude(integration__in=others)
 
 
 def describe(connections: list[Connection]) -> list[Description]:
@@ -211,15 +226,30 @@ def _with_renewed_tokens(draft: Configured, as_read: Connection, current: Connec
 
 
 def delete(access: Access, connection: Connection) -> None:
+    """In short steps. Cut off between two, it is left paused, to be deleted again or resumed."""
     access.require(Role.ADMIN)
-    with transaction.atomic():
-        revision.lock()
-        # First, so that a worker cannot add rows while they are being removed.
-        runs.cancel_active(connection, "The connection was deleted.")
-        calls.expire_waiting(connection, "The connection was deleted.")
-        deletions.bury_all(connection)
+    while not _delete_some(access, connection.pk):
+        time.sleep(_GIVE_WAY_SECONDS)
+
+
+@transaction.atomic
+def _delete_some(access: Access, pk: int) -> bool:
+    revision.lock()
+    connection = runs.lock(pk)
+    # First, so that a worker cannot add rows while they are being removed.
+    runs.cancel_active(connection, "The connection was deleted.")
+    calls.expire_waiting(connection, "The connection was deleted.")
+    if not deletions.bury_some(connection):
         _record(access, "deleted", connection, integration=connection.integration)
         connection.delete()
+        return True
+    if connection.status != Connection.Status.PAUSED or connection.encrypted_cursor:
+        # Without a cursor, the next run would list everything and bring back what is gone.
+        connection.encrypted_cursor = ""
+        connection.set_paused(True)
+        connection.save()
+        _record(access, "paused", connection, reason="It is being deleted.")
+    return False
 
 
 def apply(connection: Connection, draft: Configured, *, to_connect: bool = False) -> None:

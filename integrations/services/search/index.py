@@ -1,7 +1,10 @@
 """What the index of either database can do. Its tables are made by a migration, in plain SQL."""
 
 from collections import Counter
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
+
+# A statement and its parameters.
+Sql = tuple[str, tuple[Any, ...]]
 
 
 class Entry(NamedTuple):
@@ -13,7 +16,8 @@ class Entry(NamedTuple):
 
 class Query(NamedTuple):
     terms: list[str]
-    connection_ids: list[int]
+    # Selects the `id` of each connection to look in.
+    connections: Sql
     limit: int
     offset: int
     # Look each match up among the records, which costs time. An index that is current need not.

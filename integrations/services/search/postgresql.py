@@ -57,19 +57,20 @@ def tidy() -> None:
 
 @transaction.atomic
 def best(query: Query) -> list[int]:
+    connections, parameters = query.connections
     with database.cursor() as cursor:
         _allow_memory()
         # Ranked as alternatives: ts_rank judges a conjunction by distances, which are not kept.
         # "+ 0" keeps the planner off the connections' index, which it overrates after a sync.
         cursor.execute(
             f"SELECT record_id FROM {_TABLE} "
-            "WHERE terms @@ %s::tsquery AND connection_id + 0 = ANY(%s::bigint[]) "
+            f"WHERE terms @@ %s::tsquery AND connection_id + 0 IN ({connections}) "
             f"{_IS_LIVE if query.skips_deleted else ''} "
             "ORDER BY ts_rank(terms, %s::tsquery) DESC, length(terms), record_id "
             "LIMIT %s OFFSET %s",
             [
                 " & ".join(query.terms),
-                query.connection_ids,
+                *parameters,
                 " | ".join(query.terms),
                 query.limit,
                 query.offset,

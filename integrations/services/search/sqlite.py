@@ -40,16 +40,17 @@ def tidy() -> None:
 
 
 def best(query: Query) -> list[int]:
-    marks = ", ".join(["%s"] * len(query.connection_ids))
+    connections, parameters = query.connections
     with database.cursor() as cursor:
         cursor.execute(
             f"SELECT {_RECORD_ID} FROM {_TABLE} "
-            f"WHERE {_TABLE} MATCH %s AND rowid >> {_RECORD_BITS} IN ({marks}) "
+            f"WHERE {_TABLE} MATCH %s AND EXISTS (SELECT 1 FROM ({connections}) AS readable "
+            f"WHERE readable.id = {_TABLE}.rowid >> {_RECORD_BITS}) "
             f"{_IS_LIVE if query.skips_deleted else ''} "
             f"ORDER BY bm25({_TABLE}, {_TITLE_WEIGHT}, 1), rowid LIMIT %s OFFSET %s",
             [
                 " ".join(f'"{term}"' for term in query.terms),
-                *query.connection_ids,
+                *parameters,
                 query.limit,
                 query.offset,
             ],

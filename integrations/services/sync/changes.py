@@ -68,11 +68,12 @@ def follow(access: Access, cursor: str, limit: int) -> Page:
             "This feed gave no such cursor, or was restored from a backup since. "
             "Drop your copy, and start again without one.",
         )
-    records = access.data_set.records.only("sequence", "connection_id", "external_id", "deleted_at")
+    columns = ("sequence", "connection_id", "external_id", "deleted_at")
+    records = Record.objects.filter(data_set=access.data_set).only(*columns)
     tombstones = Tombstone.objects.filter(data_set=access.data_set)
     granted = None
     if not access.sees_everything:
-        granted = set(access.connections().values_list("pk", flat=True))
+        granted = access.connections().values_list("pk", flat=True)
         records = records.filter(connection__in=granted)
         # A connection takes its grants with it, so everyone is told the bare ids that it had.
         existing = access.data_set.connections.values("pk")
@@ -82,6 +83,8 @@ def follow(access: Access, cursor: str, limit: int) -> Page:
     found = between(records, tombstones, (int(match[1]), int(match[2])), upto, limit + 1)
     stored = [change.id for change in found[:limit] if change.record]
     loaded = {record.pk: record for record in whole(stored)}
+    if granted is not None:
+        granted = granted.filter(pk__in={change.connection_id for change in found})
     shown = []
     for change in found[:limit]:
         record = loaded.get(change.id)
@@ -117,11 +120,14 @@ def between(
 
 
 def _after(rows: QuerySet[Any], after: Position, upto: int, limit: int) -> list[Any]:
+    if after[0] > upto:
+        return []
     # Two plain ranges, each of which the index answers directly.
-    ordered = rows.filter(sequence__lte=upto).order_by("sequence", "pk")
+    ordered = rows.order_by("sequence", "pk")
+    later = ordered.filter(sequence__gt=after[0], sequence__lte=upto)
     with by_the_index():
         found = list(ordered.filter(sequence=after[0], pk__gt=after[1])[:limit])
-        return found + list(ordered.filter(sequence__gt=after[0])[: limit - len(found)])
+        return found + list(later[: limit - len(found)])
 
 
 @contextmanager

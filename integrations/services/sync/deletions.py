@@ -10,8 +10,10 @@ from ..access import Access
 from ..refusals import Conflict
 from ..team import history
 from . import changes, runs
+from .records import readable
 
 PURGED_AT_ONCE = 20_000
+BURIED_AT_ONCE = 2000
 
 
 def settle(run: Run, *, was_complete: bool) -> None:
@@ -64,9 +66,14 @@ def confirm(access: Access, run: Run) -> None:
     history.record(access.caller, access.data_set, "records.deleted", run.connection, **what)
 
 
-def restorable(access: Access) -> QuerySet[Record]:
+def restorable(access: Access, *, connection: int | None = None) -> QuerySet[Record]:
     access.require(Role.VIEWER)
-    return access.data_set.records.filter(deleted_at__isnull=False)
+    return readable(access, connection).filter(deleted_at__isnull=False)
+
+
+def restorable_of_run(access: Access, run: Run) -> QuerySet[Record]:
+    access.require(Role.VIEWER)
+    return Record.objects.filter(deleted_by_run=run.pk, deleted_at__isnull=False)
 
 
 def restore(access: Access, record: Record) -> int:
@@ -75,8 +82,7 @@ def restore(access: Access, record: Record) -> int:
 
 
 def restore_run(access: Access, run: Run) -> int:
-    lost = restorable(access).filter(deleted_by_run=run.pk)
-    return _restore(access, run.connection_id, lost, run=run.pk)
+    return _restore(access, run.connection_id, restorable_of_run(access, run), run=run.pk)
 
 
 @transaction.atomic
@@ -100,9 +106,13 @@ def purge_old() -> None:
                 _bury(Record.objects.filter(pk__in=list(ids[:PURGED_AT_ONCE])))
 
 
-def bury_all(source: Connection) -> None:
-    """Before a connection is deleted, inside that transaction."""
-    _bury(source.records.all(), changes.advance(source.data_set_id))
+def bury_some(source: Connection) -> bool:
+    """Inside a transaction, on the way to deleting a connection. Gives whether any are left."""
+    ids = list(source.records.values_list("pk", flat=True)[: BURIED_AT_ONCE + 1])
+    sequence = changes.advance(source.data_set_id)
+    if ids:
+        _bury(Record.objects.filter(pk__in=ids[:BURIED_AT_ONCE]), sequence)
+    return len(ids) > BURIED_AT_ONCE
 
 
 def _delete(records: QuerySet[Record], run: Run) -> int:

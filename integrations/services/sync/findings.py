@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from itertools import product
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from ...models import Connection, Finding, Role, Run
-from ...registry import Entry
+from ...models.findings import URGENCY
+from ...registry import Entry, registry
 from ...sdk import Condition, InfrastructureMonitor, Report, Unobserved
 from ...sdk.scrubbing import Scrubber
+from .. import listing
 from ..access import Access
 from ..boundary import one_line
 from ..plain import fingerprint, storable, to_plain
@@ -46,41 +50,44 @@ def listed(
     status: str = ANY,
     severity: str | None = None,
 ) -> QuerySet[Finding]:
-    connections = _readable(access)
-    if connection is not None:
-        connections = connections.filter(pk=connection)
-    found = Finding.objects.filter(connection__in=connections)
+    found = listing.of_connections(Finding.objects.all(), _readable(access), connection)
     if status == UNRESOLVED:
         found = found.exclude(status=Finding.Status.RESOLVED)
     elif status != ANY:
         found = found.filter(status=status)
     if severity:
         found = found.filter(severity=severity)
-    for word in storable(query[:500]).split()[:20]:
-        fields = ("summary", "kind", "target", "cause")
-        found = found.filter(Q(*[(f"{f}__icontains", word) for f in fields], _connector=Q.OR))
-    return found
+    return listing.containing(found, query, "summary", "kind", "target", "cause")
 
 
-def most_urgent_first(found: QuerySet[Finding]) -> QuerySet[Finding]:
+def most_urgent_first(access: Access, **filters: Any) -> QuerySet[Finding]:
+    """Takes the filters of `listed`, and repeats them as a stretch of the index."""
+    status = filters.get("status", ANY)
+    statuses = {UNRESOLVED: Finding.Status.values[:-1], ANY: Finding.Status.values}
     ranks = [
-        Case(*[When(Q((field, value)), then=rank) for rank, value in enumerate(values)])
-        for field, values in (("status", Finding.Status.values), ("severity", _WORST_FIRST))
+        rank
+        for rank, (state, severity) in enumerate(product(Finding.Status.values, _WORST_FIRST))
+        if state in statuses.get(status, [status])
+        and filters.get("severity") in (None, "", severity)
     ]
-    return found.select_related("connection").order_by(*ranks, "-opened_at", "pk")
+    found = listed(access, **filters).alias(urgency=URGENCY)
+    return found.filter(urgency__range=(ranks[0], ranks[-1])).order_by(
+        "urgency", "-opened_at", "pk"
+    )
 
 
 def digest(access: Access, limit: int, **filters: Any) -> dict[str, Any]:
     """What the tool returns."""
-    found = most_urgent_first(listed(access, **filters))
+    found = most_urgent_first(access, **filters)
     rows, total = list(found.values(*SHOWN)[:limit]), found.count()
     stale = [{"connection": each.pk, "reason": why} for each, why in not_fully_observed(access)]
     counts = {"total": total, "returned": len(rows), "truncated": total > len(rows)}
     return counts | {"out_of_date": stale, "findings": rows}
 
 
-def monitors(access: Access) -> list[Connection]:
-    return [each for each in _readable(access).order_by("name") if is_monitor(each.entry)]
+def monitors(access: Access) -> QuerySet[Connection]:
+    kinds = [entry.id for entry in registry().integrations.values() if is_monitor(entry)]
+    return _readable(access).filter(integration__in=kinds)
 
 
 def is_monitor(entry: Entry | None) -> bool:
@@ -92,19 +99,27 @@ def _readable(access: Access) -> QuerySet[Connection]:
     return records.narrowed(access, (TOOL,)).connections()
 
 
-def not_fully_observed(access: Access) -> list[tuple[Connection, str]]:
+def not_fully_observed(access: Access, limit: int | None = None) -> list[tuple[Connection, str]]:
     """The monitors whose silence proves nothing, each with the reason."""
-    found = []
-    for monitor in monitors(access):
-        ended = monitor.runs.filter(dry_run=False).exclude(status__in=Run.ACTIVE)
-        last = ended.order_by("pk").last()
-        if monitor.status != Connection.Status.ACTIVE:
-            found.append((monitor, "It is not active."))
-        elif last is None:
-            found.append((monitor, "Its first run has not ended yet."))
-        elif last.status != Run.Status.SUCCEEDED:
-            found.append((monitor, last.detail))
-    return found
+    ended = Run.objects.filter(connection=OuterRef("pk"), dry_run=False)
+    last = ended.exclude(status__in=Run.ACTIVE).order_by("-pk")[:1]
+    is_well = Q(status=Connection.Status.ACTIVE, outcome=Run.Status.SUCCEEDED)
+    rows = (
+        monitors(access)
+        .only("name", "status", "data_set")
+        .alias(outcome=Coalesce(Subquery(last.values("status")), Value("")))
+        .exclude(is_well)
+        .annotate(detail=Subquery(last.values("detail")))
+    )
+    found = [(monitor, _why_unobserved(monitor)) for monitor in rows[:limit]]
+    return sorted(found, key=lambda pair: pair[0].name)
+
+
+def _why_unobserved(monitor: Connection) -> str:
+    if monitor.status != Connection.Status.ACTIVE:
+        return "It is not active."
+    detail: str | None = vars(monitor)["detail"]
+    return "Its first run has not ended yet." if detail is None else detail
 
 
 @transaction.atomic

@@ -1,13 +1,14 @@
 """Reading what has been synced, and which of it an agent's grants keep from it."""
 
-from dataclasses import replace
 from itertools import accumulate
 
-from django.db.models import QuerySet, TextField
+from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast, Coalesce, Length
 from django.utils import timezone
 
-from ...models import Connection, Grant, Policy, Record
+from ...models import Connection, Policy, Record
+from ...registry import registry
+from .. import listing
 from ..access import Access
 from ..team import policies
 
@@ -18,22 +19,33 @@ MAX_PAGE_CHARACTERS = 8_000_000
 
 
 def listed(access: Access, *, connection: int | None = None) -> QuerySet[Record]:
-    connections = access.connections()
-    if connection is not None:
-        connections = connections.filter(pk=connection)
-    return Record.objects.filter(connection__in=connections, deleted_at=None)
+    return readable(access, connection).filter(deleted_at=None)
+
+
+def readable(access: Access, connection: int | None = None) -> QuerySet[Record]:
+    """Deleted ones too."""
+    if connection is None and access.sees_everything:
+        return Record.objects.filter(data_set=access.data_set)
+    return listing.of_connections(Record.objects.all(), access.connections(), connection)
 
 
 def narrowed(access: Access, tools: tuple[str, ...] = TOOLS) -> Access:
     """The caller, without the connections on which all of these tools are denied."""
     if not any(tool in grant.tools for grant in access.grants for tool in tools):
         return access
-    kept = [
-        Grant(connection=connection)
-        for connection in access.connections()
-        if any(allows(access, connection, tool) for tool in tools)
-    ]
-    return replace(access, grants=tuple(kept))
+
+    def is_open(connection: Connection) -> bool:
+        return any(allows(access, connection, tool) for tool in tools)
+
+    # Only a connection with a policy of its own can differ from others of its integration.
+    named = [g.connection_id for g in access.grants if g.connection_id and g.tools.keys() & tools]
+    own = access.connections().filter(pk__in=named).only("integration", "data_set")
+    installed = list(registry().integrations)
+    usual = Q(integration__in=[each for each in installed if is_open(Connection(integration=each))])
+    if is_open(Connection()):
+        usual |= ~Q(integration__in=installed)
+    kept = [each.pk for each in own if is_open(each)]
+    return listing.within(access, (usual & ~Q(pk__in=named)) | Q(pk__in=kept))
 
 
 def allows(access: Access, connection: Connection, tool: str) -> bool:

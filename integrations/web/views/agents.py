@@ -1,9 +1,14 @@
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 
-from ...models import Agent, Role
+from ...models import Agent, ApiKey, Role
+from ...services import listing
 from ...services.access import Access, find
+from ...services.calling import calls
 from ...services.team import agents, key_changes
 from .. import curl, mcp_settings
+from ..filters import Filters
 from ..forms import AgentForm, bound, refusals_on
 from ..grant_editor import widest_first
 from ..key_forms import AgentWithKeyForm, KeyForm, RotationForm
@@ -18,8 +23,10 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
             given = dict(form.cleaned_data)
             grant_all = given.pop("access") == "all"
             return _new_key(request, access, *agents.create(access, grant_all=grant_all, **given))
-    page = paged(request, agents.listed(access).order_by("-pk"))
-    return show(request, "agents/index.html", page=page, form=form)
+    filters = Filters(request)
+    query = filters.search("Search agents", "Words in the name")
+    page = paged(request, listing.containing(agents.listed(access), query, "name").order_by("-pk"))
+    return show(request, "agents/index.html", page=page, form=form, filters=filters)
 
 
 @data_set_page("GET", "POST")
@@ -36,9 +43,9 @@ def detail(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
         "agents/detail.html",
         agent=agent,
         grants=widest_first(agent),
-        page=paged(request, agent.keys.order_by("-pk")),
+        page=paged(request, _keys(access, agent)),
         form=form,
-        curl=curl.line("$TIDEGATE_KEY", curl.path_for_agent(access, has_access=_has_all(agent))),
+        curl=curl.line("$TIDEGATE_KEY", _first_request(access, agent)),
         mcp=mcp_settings.text(access.data_set, "YOUR_KEY"),
     )
 
@@ -85,10 +92,19 @@ def delete(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
 
 def _new_key(request: HttpRequest, access: Access, agent: Agent, key: str) -> HttpResponse:
     # Shown in this reply only: a redirect would have to park the key in the session.
-    line = curl.line(key, curl.path_for_agent(access, has_access=_has_all(agent)))
+    line = curl.line(key, _first_request(access, agent))
     mcp = mcp_settings.text(access.data_set, key)
     return show(request, "agents/new_key.html", agent=agent, key=key, curl=line, mcp=mcp)
 
 
-def _has_all(agent: Agent) -> bool:
-    return any(grant.covers_everything for grant in agent.grants.all())
+def _keys(access: Access, agent: Agent) -> QuerySet[ApiKey]:
+    waiting = calls.waiting(access).filter(key_id=OuterRef("pk"))
+    count = waiting.values("key_id").annotate(count=Count("pk")).values("count")
+    return agent.keys.annotate(waiting_calls=Coalesce(Subquery(count), 0)).order_by("-pk")
+
+
+def _first_request(access: Access, agent: Agent) -> str:
+    has_all = any(grant.covers_everything for grant in agent.grants.all())
+    return curl.path_for_agent(
+        listing.within(access, listing.newest_of_each_kind(access)), has_access=has_all
+    )

@@ -10,11 +10,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from ...models import Call
+from ...services import listing
 from ...services.access import Access, find
 from ...services.calling import approvals, calls
 from ...services.plain import json_text
 from ...services.refusals import Conflict
-from ..pages import PAGE_SIZE, data_set_page, is_htmx, show
+from ..filters import Filters
+from ..pages import data_set_page, is_htmx, show
+from ..paging import PAGE_SIZE
 
 # A longer call is read and decided on its own page, so that it cannot swamp the inbox.
 MAX_INBOX_CHARACTERS = 100_000
@@ -22,7 +25,7 @@ MAX_INBOX_CHARACTERS = 100_000
 
 @data_set_page("GET")
 def inbox(request: HttpRequest, access: Access) -> HttpResponse:
-    return show(request, "approvals/inbox.html", **_arrivals(access, []))
+    return show(request, "approvals/inbox.html", **_arrivals(request, access, []))
 
 
 @data_set_page("GET")
@@ -35,16 +38,23 @@ def news(request: HttpRequest, access: Access) -> HttpResponse:
     shown = calls.listed(access).filter(pk__in=ids).defer("arguments", "result")
     decided = [call for call in shown if not call.awaits_approval]
     still_waiting = [call.pk for call in shown if call.awaits_approval]
-    return show(request, "approvals/news.html", decided=decided, **_arrivals(access, still_waiting))
+    return show(
+        request, "approvals/news.html", decided=decided, **_arrivals(request, access, still_waiting)
+    )
 
 
-def _arrivals(access: Access, shown: list[UUID]) -> dict[str, Any]:
-    waiting = calls.waiting(access)
+def _arrivals(request: HttpRequest, access: Access, shown: list[UUID]) -> dict[str, Any]:
+    """Deciding is what turns the page: the next calls move up."""
+    filters, everything = Filters(request), calls.waiting(access)
+    query = filters.search("Search waiting calls", "Agent, connection or tool")
+    waiting = listing.containing(everything, query, "caller", "connection_name", "tool")
     room = max(PAGE_SIZE - len(shown), 0)
-    arrived = waiting.exclude(pk__in=shown).defer("encrypted_arguments").order_by("pk")[:room]
+    # Sorted here, or the database would go through the whole log in the order of its ids.
+    ids = sorted(waiting.exclude(pk__in=shown).values_list("pk", flat=True))
+    arrived = Call.objects.filter(pk__in=ids[:room]).defer("encrypted_arguments").order_by("pk")
     cards = [(call, len(json_text(call.arguments)) > MAX_INBOX_CHARACTERS) for call in arrived]
-    count = waiting.count()
-    return {"cards": cards, "waiting": count, "more": max(count - len(shown) - len(cards), 0)}
+    counts = {"waiting": everything.count(), "more": len(ids[room:])}
+    return counts | {"cards": cards, "filters": filters, "query": query}
 
 
 @data_set_page("POST")

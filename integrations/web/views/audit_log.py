@@ -1,62 +1,49 @@
 """The audit log. It can hold millions of calls, so it is paged by key and never counted."""
 
 from datetime import UTC, date, datetime, time, timedelta
+from uuid import UUID
 
-from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 
-from ...models import Agent, Call, Connection
+from ...models import Call
 from ...services.access import Access
 from ...services.calling import audit_export, calls
 from ...services.refusals import Invalid, NotFound
-from ..pages import PAGE_SIZE, data_set_page, show
+from ..filters import Filters, any_or
+from ..pages import data_set_page, show
+from ..paging import PAGE_SIZE, Page, link
 
 
-def _day(label: str) -> forms.DateField:
-    return forms.DateField(required=False, label=label, widget=forms.DateInput({"type": "date"}))
-
-
-class Filter(forms.Form):
-    agent = forms.ModelChoiceField(Agent.objects.none(), required=False, empty_label="Any")
-    connection = forms.ModelChoiceField(
-        Connection.objects.none(), required=False, empty_label="Any"
+def _filtered(access: Access, filters: Filters) -> QuerySet[Call]:
+    agent, connection = (
+        filters.one_of(access.data_set.agents.all()),
+        filters.one_of(access.connections()),
     )
-    tool = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Exact name"}))
-    status = forms.ChoiceField(choices=[("", "Any"), *Call.Status.choices], required=False)
-    writes = forms.NullBooleanField(
-        label="Kind",
-        widget=forms.Select(choices=[("", "Any"), ("true", "Writes"), ("false", "Reads")]),
+    tool = filters.text("tool", "Tool", "Exact name")
+    status = filters.choice("status", "Status", any_or(Call.Status.choices))
+    writes = filters.choice("writes", "Kind", any_or([("true", "Writes"), ("false", "Reads")]))
+    since, until = filters.day("since", "From (UTC)"), filters.day("until", "To (UTC)")
+    last_day = until and min(until, timezone.now().date())
+    return calls.listed(
+        access,
+        agent=agent.pk if agent else None,
+        connection=connection.pk if connection else None,
+        tool=tool,
+        status=status,
+        writes=writes == "true" if writes else None,
+        since=_start_of(since) if since else None,
+        until=_start_of(last_day + timedelta(days=1)) if last_day else None,
     )
-    since = _day("From (UTC)")
-    until = _day("To (UTC)")
-    before = forms.UUIDField(required=False, widget=forms.HiddenInput)
-    after = forms.UUIDField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, request: HttpRequest, access: Access) -> None:
-        super().__init__(request.GET)
-        self.access = access
-        choices = {"agent": access.data_set.agents, "connection": access.data_set.connections}
-        for name, rows in choices.items():
-            self.fields[name].queryset = rows.order_by("name")  # type: ignore[attr-defined]
-        if self.errors.keys() & {*choices, "before", "after"}:
-            raise NotFound("This data set has no such agent, connection or page of calls.")
 
-    def calls(self) -> QuerySet[Call]:
-        given = self.cleaned_data
-        last_day = given["until"] and min(given["until"], timezone.now().date())
-        return calls.listed(
-            self.access,
-            agent=given["agent"] and given["agent"].pk,
-            connection=given["connection"] and given["connection"].pk,
-            tool=given["tool"],
-            status=given["status"],
-            writes=given["writes"],
-            since=given["since"] and _start_of(given["since"]),
-            until=_start_of(last_day + timedelta(days=1)) if last_day else None,
-        )
+def _key(request: HttpRequest, name: str) -> UUID | None:
+    try:
+        return UUID(given) if (given := request.GET.get(name)) else None
+    except ValueError:
+        raise NotFound("This data set has no such page of calls.") from None
 
 
 def _start_of(day: date) -> datetime:
@@ -65,11 +52,11 @@ def _start_of(day: date) -> datetime:
 
 @data_set_page("GET")
 def index(request: HttpRequest, access: Access) -> HttpResponse:
-    form = Filter(request, access)
-    if not form.is_valid():
-        return show(request, "calls/index.html", form=form)
-    rows = form.calls().defer("arguments", "encrypted_arguments", "result")
-    before, after = form.cleaned_data["before"], form.cleaned_data["after"]
+    filters = Filters(request)
+    rows = _filtered(access, filters).defer("arguments", "encrypted_arguments", "result")
+    before, after = _key(request, "before"), _key(request, "after")
+    if filters.has_errors:
+        return show(request, "calls/index.html", filters=filters)
     if after:
         rows = rows.filter(pk__gt=after).order_by("pk")
     else:
@@ -79,24 +66,20 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
     if after:
         page.reverse()
     has_newer, has_older = (has_more, True) if after else (bool(before), has_more)
-    return show(
-        request,
-        "calls/index.html",
-        form=form,
-        calls=page,
-        newer=page and has_newer and page[0].pk,
-        older=page and has_older and page[-1].pk,
-    )
+    newer = link(request, after=page[0].pk, before=None) if page and has_newer else ""
+    older = link(request, before=page[-1].pk, after=None) if page and has_older else ""
+    return show(request, "calls/index.html", filters=filters, page=Page(page, newer, older))
 
 
 @data_set_page("GET")
 def export(request: HttpRequest, access: Access) -> StreamingHttpResponse:
-    form = Filter(request, access)
-    if not form.is_valid():
+    filters = Filters(request)
+    rows = _filtered(access, filters)
+    if filters.has_errors:
         raise Invalid("Those filters cannot be read. Set them on the audit log's page.")
     name = f"{access.data_set.slug}-calls-{timezone.now():%Y-%m-%d}.csv"
     return StreamingHttpResponse(
-        audit_export.csv_chunks(form.calls()),
+        audit_export.csv_chunks(rows),
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, name)},
     )

@@ -5,20 +5,38 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from ...models import Role
+from ...models import Connection, Role
+from ...registry import registry
 from ...services.access import Access, find
 from ...services.calling import catalogues
 from ...services.connecting import connections, verification
-from ...services.sync import records, runs
+from ...services.sync import runs
+from ..filters import Filters, any_or
 from ..pages import came_from, data_set_page, done, go_to, is_htmx, paged, show
+
+_STORED_STATUSES = Connection.Status.choices[:3]
 
 
 @data_set_page("GET")
 def index(request: HttpRequest, access: Access) -> HttpResponse:
-    page = paged(request, connections.listed(access).order_by("-pk"))
+    filters = Filters(request)
+    rows = connections.listed(
+        access,
+        query=filters.search("Search connections", "Words in the name"),
+        integration=filters.choice("integration", "Integration", any_or(_integrations(access))),
+        status=filters.choice("status", "Status", any_or(_STORED_STATUSES)),
+    )
+    page = paged(request, rows.order_by("-pk"))
     provided = catalogues.summaries(list(page))
-    rows = [(row, provided.get(row.connection.pk)) for row in connections.describe(list(page))]
-    return show(request, "connections/index.html", page=page, rows=rows)
+    cards = [(row, provided.get(row.connection.pk)) for row in connections.describe(list(page))]
+    return show(request, "connections/index.html", page=page, rows=cards, filters=filters)
+
+
+def _integrations(access: Access) -> list[tuple[str, str]]:
+    installed = registry().integrations
+    used = access.connections().values_list("integration", flat=True).distinct()
+    named = [(id, installed[id].name if id in installed else id) for id in used]
+    return sorted(named, key=lambda option: option[1].casefold())
 
 
 @data_set_page("POST")
@@ -52,8 +70,7 @@ def delete(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     access.require(Role.ADMIN)
     connection = find(connections.listed(access), pk)
     if request.method != "POST":
-        count = records.listed(access, connection=pk).count()
-        return show(request, "connections/delete.html", connection=connection, records=count)
+        return show(request, "connections/delete.html", connection=connection)
     connections.delete(access, connection)
     return done(request, f"{connection} is deleted.", access, "connections")
 

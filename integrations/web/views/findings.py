@@ -7,35 +7,36 @@ from ...models import Finding
 from ...services.access import Access, find
 from ...services.refusals import Conflict
 from ...services.sync import findings
-from .. import filters
+from ..filters import Filters, any_or
 from ..pages import came_from, data_set_page, paged, show
 from ..schema_form.values import as_json
+
+MAX_WARNINGS = 5
+_STATUSES = [(findings.UNRESOLVED, "Unresolved"), *Finding.Status.choices, (findings.ANY, "Any")]
 
 
 @data_set_page("GET")
 def index(request: HttpRequest, access: Access) -> HttpResponse:
-    chosen, query = filters.by_source(request, access).chosen, filters.query(request)
-    status = _choice(request, "status", findings.STATUS_FILTERS) or findings.UNRESOLVED
-    severity = _choice(request, "severity", tuple(Finding.Severity.values))
-    rows = findings.listed(
+    filters = Filters(request)
+    query = filters.search("Search findings", "Summary, kind or target")
+    monitor = filters.one_of(findings.monitors(access), access.connections())
+    status = filters.choice("status", "Status", _STATUSES)
+    rows = findings.most_urgent_first(
         access,
         query=query,
-        connection=chosen.pk if chosen else None,
+        connection=monitor.pk if monitor else None,
         status=status,
-        severity=severity,
+        severity=filters.choice("severity", "Severity", any_or(Finding.Severity.choices)),
     )
+    unobserved = findings.not_fully_observed(access, MAX_WARNINGS + 1)
     return show(
         request,
         "findings/index.html",
-        page=paged(request, findings.most_urgent_first(rows).defer("evidence")),
-        source=filters.ConnectionFilter(findings.monitors(access), chosen),
-        unobserved=findings.not_fully_observed(access),
-        query=query,
+        page=paged(request, rows.defer("evidence").prefetch_related("connection")),
+        filters=filters,
         status=status,
-        statuses=findings.STATUS_FILTERS,
-        severity=severity,
-        severities=Finding.Severity.values,
-        is_filtered=bool(query or chosen or severity or status != findings.UNRESOLVED),
+        unobserved=unobserved[:MAX_WARNINGS],
+        has_more_unobserved=len(unobserved) > MAX_WARNINGS,
     )
 
 
@@ -54,8 +55,3 @@ def acknowledge(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     except Conflict as refusal:
         messages.info(request, refusal.detail)  # It resolved a moment ago.
     return redirect(came_from(request, reverse("finding", args=[access.data_set.slug, pk])))
-
-
-def _choice(request: HttpRequest, name: str, choices: tuple[str, ...]) -> str:
-    given = request.GET.get(name, "")
-    return given if given in choices else ""

@@ -1,17 +1,20 @@
 """The one page on which an agent is given, and shown, its tools."""
 
 from django.contrib import messages
+from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 
 from ...models import Agent, Grant, Role
 from ...services.access import Access, find
+from ...services.connecting import connections
 from ...services.refusals import Invalid
 from ...services.team import agents, grants
-from .. import filters, grant_editor
+from .. import grant_editor
+from ..filters import Filters, any_or
 from ..grant_editor import Row, Standing
-from ..pages import data_set_page, done, paged_list, show
+from ..pages import data_set_page, done, paged, paged_list, show
 
 
 @data_set_page("GET", "POST")
@@ -23,8 +26,13 @@ def index(
     agent = find(agents.listed(access), pk)
     held = grant_editor.widest_first(agent)
     grant = next(iter(held), None) if grant_pk is None else find(agent.grants.all(), grant_pk)
-    rows = grant_editor.rows_of(access, grant) if grant else []
-    query, only = filters.query(request), request.GET.get("only", "")
+    by_name, by_tool = Filters(request), Filters(request)
+    named = by_name.search("Search connections", "Words in the name", "find")
+    listed = connections.listed(access, query=named).order_by(Lower("name"), "pk")
+    connected = paged(request, listed, "connections")
+    rows = grant_editor.rows_of(access, grant, connected) if grant else []
+    query = by_tool.search("Search tools", "Words in the name or description")
+    only = by_tool.choice("only", "Kind", any_or([("writes", "Writes"), ("set", "With a policy")]))
     found, was_refused = grant_editor.narrowed(rows, query, only), False
     if grant and request.method == "POST":
         try:
@@ -32,21 +40,23 @@ def index(
         except Invalid as refusal:
             grant_editor.place(rows, refusal.errors)
             was_refused = True
-    page, standing = paged_list(request, found), Standing(access, agent)
+    page = paged_list(request, found)
     # A refusal is shown even if its tool has meanwhile moved to another page.
     shown = [*page, *(row for row in rows if row.errors and row not in page)]
+    standing = Standing(agent, [*connected, *(t.connection for row in shown for t in row.tools)])
     return show(
         request,
         "grants/index.html",
         agent=agent,
-        grants=held,
+        grants=paged_list(request, held, "grants"),
         grant=grant,
-        targets=grant_editor.targets_left(access, held),
-        standing=standing.by_connection(),
+        targets=grant_editor.targets_left(connected, held),
+        connections=connected,
+        standing=[standing.on(each) for each in connected],
         page=page,
         rows=[(row, [(tool.owner, standing.of(tool)) for tool in row.tools]) for row in shown],
-        query=query,
-        only=only,
+        by_name=by_name,
+        filters=by_tool,
         was_refused=was_refused,
     )
 

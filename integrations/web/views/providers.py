@@ -12,11 +12,13 @@ from ...services.calling import catalogues
 from ...services.calling.catalogues import ListedTool
 from ...services.connecting import connections
 from ...services.refusals import Conflict
-from .. import filters, readable
+from .. import readable
+from ..filters import Filters, any_or, matches
 from ..forms import input_key
 from ..pages import data_set_page, paged_list, show
 
 MAX_SKIPPED_SHOWN = 200
+_KINDS = [("reads", "Reads"), ("writes", "Writes"), ("new", "Not reviewed")]
 
 
 @data_set_page("GET", "POST")
@@ -33,8 +35,17 @@ def index(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
         except Conflict as conflict:
             messages.error(request, conflict.detail)
         return redirect(request.get_full_path())
-    query = filters.query(request)
-    found = [t for t in tools if filters.matches(query, t.name, t.definition["description"])]
+    filters = Filters(request)
+    query = filters.search("Search tools", "Words in the name or description")
+    only = filters.choice("only", "Kind", any_or(_KINDS))
+    found = [
+        tool
+        for tool in tools
+        if {"reads": not tool.writes, "writes": tool.writes, "new": tool.needs_review}.get(
+            only, True
+        )
+        and matches(query, tool.name, tool.definition["description"])
+    ]
     page = paged_list(request, sorted(found, key=lambda tool: not tool.needs_review))
     return show(
         request,
@@ -46,7 +57,7 @@ def index(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
         can_review=access.can_administer and bool(connection.catalogue_digest),
         page=page,
         rows=[_row(tool) for tool in page],
-        query=query,
+        filters=filters,
     )
 
 

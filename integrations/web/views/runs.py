@@ -3,29 +3,32 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from ...models import Run
+from ...services import listing
 from ...services.access import Access, find
 from ...services.connecting import connections
 from ...services.refusals import Conflict
 from ...services.sync import deletions, runs
-from .. import filters
+from ..filters import Filters, any_or
 from ..pages import came_from, data_set_page, done, paged, show
 
 
 @data_set_page("GET")
 def index(request: HttpRequest, access: Access) -> HttpResponse:
-    source = filters.by_source(request, access)
-    rows = runs.listed(access).defer("skipped_items").order_by("-pk")
-    if source.chosen:
-        rows = rows.filter(connection=source.chosen)
-    return show(request, "runs/index.html", page=paged(request, rows), source=source)
+    filters = Filters(request)
+    source = filters.one_of(connections.sources(access), access.connections())
+    status = filters.choice("status", "Status", any_or(Run.Status.choices))
+    rows = listing.runs(access, connection=source and source.pk, status=status)
+    page = paged(
+        request, rows.defer("skipped_items").prefetch_related("connection").order_by("-pk")
+    )
+    return show(request, "runs/index.html", page=page, source=source, filters=filters)
 
 
 @data_set_page("GET")
 def detail(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     run = find(runs.listed(access), pk)
-    restorable = (
-        deletions.restorable(access).filter(deleted_by_run=pk).count() if run.deleted else 0
-    )
+    restorable = deletions.restorable_of_run(access, run).count() if run.deleted else 0
     return show(request, "runs/detail.html", run=run, restorable=restorable)
 
 

@@ -4,34 +4,27 @@ from django.http import HttpRequest, HttpResponse
 
 from ...models import Call, Role
 from ...services import loop
-from ...services.access import Access, find
+from ...services.access import Access
 from ...services.calling import gate, toolboxes
 from ...services.calling.toolbox import Toolbox
 from ...services.refusals import Conflict, Invalid
-from .. import filters, readable
+from .. import paging, readable, tool_search
 from ..argument_form import ArgumentForm
+from ..filters import Filters, any_or
 from ..pages import data_set_page, is_htmx, paged_list, show
 from ..schema_form.values import as_json
 
 
 @data_set_page("GET")
 def index(request: HttpRequest, access: Access) -> HttpResponse:
-    usable = [each for each in loop.run(_toolbox(access).resolve_all()) if each.offers]
-    usable.sort(key=lambda each: each.connection.name.casefold())
-    query, pk = filters.query(request), request.GET.get("connection")
-    chosen = find(access.connections(), pk) if pk else None
-    offers = [
-        offer
-        for each in usable
-        if chosen in (None, each.connection)
-        for offer in each.offers.values()
-        if filters.matches(
-            query, offer.name, offer.spec.name, offer.spec.description, each.connection.name
-        )
-    ]
-    source = filters.ConnectionFilter([each.connection for each in usable], chosen)
-    page = paged_list(request, offers)
-    return show(request, "tools/index.html", page=page, source=source, query=query)
+    toolbox, filters = _toolbox(access), Filters(request)
+    query = filters.search("Search tools", "Words in the name or description")
+    chosen = filters.one_of(tool_search.with_tools(toolbox), access.connections())
+    only = filters.choice("only", "Kind", any_or([("reads", "Reads"), ("writes", "Writes")]))
+    wanted = paging.offset(request) + paging.PAGE_SIZE + 1
+    offers, is_whole = tool_search.first(toolbox, query, only, chosen, wanted)
+    page = paged_list(request, offers, is_whole=is_whole)
+    return show(request, "tools/index.html", page=page, filters=filters)
 
 
 @data_set_page("GET", "POST")
