@@ -208,7 +208,8 @@ def test_a_summary_follows_changes_reviews_and_failures(space, provider):
 
     def summary():
         rows = list(Connection.objects.all())
-        assert (first := catalogues.summaries(rows)) == catalogues.summaries(rows)
+        first = catalogues.summaries(rows)
+        assert catalogues.summaries(rows) == first
         return astuple(first[connection["id"]])
 
     provider.TOOLS_NEED_REVIEW = True
