@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import re
-import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +12,7 @@ from itertools import islice
 
 from .errors import IntegrationError
 from .parsers import Parser, Status
-from .text import html_title, html_to_text, valid_text
+from .text import composed, html_title, html_to_text, valid_text
 
 MAX_FILE_BYTES = 50 * 1024 * 1024
 MAX_PARSING_SECONDS = 300
@@ -70,7 +69,7 @@ def text_of(name: str, data: bytes, parser: Parser) -> str:
         raise
     except Exception as error:  # On a damaged file, a parser may raise anything.
         raise _damaged(extension, f"{type(error).__name__}: {error}") from error
-    return unicodedata.normalize("NFC", valid_text(text)).strip("\n").rstrip()
+    return composed(valid_text(text)).strip("\n").rstrip()
 
 
 def _extension(name: str) -> str:
@@ -120,7 +119,7 @@ def _html(data: bytes) -> str:
 
 def _words(text: str) -> list[str]:
     """For comparing texts whatever their case and Markdown."""
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text.casefold()))
+    return re.findall(r"[^\W_]+", composed(text.casefold()))
 
 
 def _json(data: bytes) -> str:

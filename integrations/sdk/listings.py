@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,6 +17,7 @@ from .errors import IntegrationError, as_integration_error
 from .files import check_file_size, is_readable, new_parser, text_of
 from .parsers import Parser
 from .sync import Incomplete, Record, Skipped, SyncItem, Unchanged
+from .text import composed
 
 _PAGE = 500
 _LONGEST_ID = 500
@@ -103,7 +103,7 @@ def skip_or_raise(id: str | int, error: Exception) -> Skipped:
 def _matches(path: str, pattern: str, *, folder: bool = False) -> bool:
     """At any depth, and a folder's name stands for all that is in it."""
     # macOS saves an accent apart from its letter, and keyboards type the two as one.
-    path, pattern = (unicodedata.normalize("NFC", each.lower()) for each in (path, pattern))
+    path, pattern = composed(path.lower()), composed(pattern.lower())
     pattern = pattern.strip("/")
     # "**/" also stands for no folder at all.
     forms = [pattern, pattern.replace("**/", "")]

@@ -1,6 +1,7 @@
 """Turning markup into readable text."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from .errors import IntegrationError
@@ -10,11 +11,20 @@ NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 # The tags that editors leave open, line after line.
 _INLINE = re.compile(r"</?(?:font|span|b|i|u|s|em|strong|big|small|tt|nobr)(?=[\s/>])", re.I)
 _BLOCK = re.compile(r"</?(?:div|p|center|blockquote|section|article)(?=[\s/>])", re.I)
+# Combining marks are among these, and no real text has so many on one letter.
+_MANY_MARKS = re.compile(r"([^\w\x00-\x7f]{32})")
 
 
 def valid_text(text: str) -> str:
     """Replace NUL and lone surrogates, which parsers and databases refuse."""
     return NOT_TEXT.sub("\ufffd", text)
+
+
+def composed(text: str) -> str:
+    """In NFC. Sorting a run of marks takes the square of its length, so long ones go in parts."""
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return "".join(unicodedata.normalize("NFC", part) for part in _MANY_MARKS.split(text))
 
 
 def html_title(html: str) -> str:

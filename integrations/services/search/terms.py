@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
+from ...sdk.text import composed
+
 MAX_TERM_LENGTH = 64
 MAX_TITLE_CHARACTERS = 1000
 MAX_TEXT_CHARACTERS = 1_000_000
@@ -101,7 +103,7 @@ def places_of(word: str, folded: str) -> Iterator[tuple[int, int]]:
 
 def _split(folded: str) -> list[str]:
     if not folded.isascii():
-        folded = unicodedata.normalize("NFC", _RUN.sub(_spaced_grams, folded))
+        folded = composed(_RUN.sub(_spaced_grams, folded))
     terms = folded.split()
     if max(map(len, terms), default=0) > MAX_TERM_LENGTH:
         return [term[:MAX_TERM_LENGTH] for term in terms]
@@ -120,7 +122,7 @@ def _grams(characters: list[str], size: int) -> Iterator[str]:
 
 
 def _compact(term: str) -> str:
-    return unicodedata.normalize("NFC", term)[:MAX_TERM_LENGTH]
+    return composed(term)[:MAX_TERM_LENGTH]
 
 
 def _fold_character(character: str) -> str:
