@@ -15,7 +15,9 @@ from django.conf import settings
 from django.db import connection as database
 from schemathesis.engine import events, from_schema
 
+from integrations.models import Connection
 from tests.furnished import PLUGINS, furnish
+from tests.host import client_for
 from tests.plugins import GuardedConfig
 from tests.servers.tidegate import running_tidegate
 from tests.system.fence import BREACH
@@ -63,8 +65,9 @@ LONE_SURROGATE = "%ED%A0%80"
 class Steering:
     """Points generated requests at real objects, and away from every address."""
 
-    def __init__(self, owner, upstream):
-        self.owner, self.upstream = owner, upstream
+    def __init__(self, space, upstream):
+        self.owner, self.upstream = space.user, upstream
+        self.api = client_for(space.key)
         self.chance = random.Random(SEED)
         self.operation = self.ids = None
         self.is_spent = True
@@ -73,6 +76,9 @@ class Steering:
     def aim(self, case):
         if case.operation.label != self.operation and self.is_spent:
             self.ids, self.is_spent = furnish(self.owner, "Harbour", self.upstream), False
+            # A key may rotate only the keys that it made.
+            self.ids["own_key"] = self.api.post("keys/").json()["id"]
+            self.ids["digest"] = Connection.objects.get(pk=self.ids["provider"]).catalogue_digest
             database.close()
         is_first, self.operation = case.operation.label != self.operation, case.operation.label
         for part in (case.path_parameters, case.query, case.body):
@@ -120,6 +126,8 @@ class Steering:
             "schedule": pick(["15m", "0 6 * * 1-5", "9" * 30 + "m", "0 0 31 2 *"]),
             "time_zone": pick(["Europe/Oslo", "../UTC", "Europe"]),
             "cursor": "0-0",
+            "grace": "1h",
+            "seen": ids["digest"],
         }
         if "tools/{name}" in case.path:
             real["name"] = pick(["desk_read", "desk_write", "shelf_search", "search_records"])
@@ -161,7 +169,7 @@ def server(space, register, upstream, tmp_path):
 
 @pytest.fixture
 def steering(space, upstream):
-    steering = Steering(space.user, upstream)
+    steering = Steering(space, upstream)
 
     @schemathesis.hook
     def before_call(context, case, kwargs):
