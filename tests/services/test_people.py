@@ -61,8 +61,8 @@ def test_one_link_opened_by_many_at_once_admits_one(space):
     assert successes(*actions) == 1
     assert User.objects.count() == 2
 
-    passwords.new_reset_link(space.access.caller, space.user)
-    assert successes(*[partial(passwords.reset, space.user)] * 3) == 1
+    passwords.new_reset_link(space.access.caller, person := space.member(None).user)
+    assert successes(*[partial(passwords.reset, person)] * 3) == 1
 
 
 @pytest.mark.parametrize("loss", ["left", "group deleted", "deactivated"])

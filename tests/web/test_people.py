@@ -6,6 +6,7 @@ from django.contrib.auth.models import Group, User
 from django.test import Client
 
 from integrations.models import Event
+from integrations.services.refusals import Conflict
 from integrations.services.team import data_sets, groups, keys, passwords
 from tests.web.test_accounts import PASSWORD
 
@@ -34,7 +35,7 @@ def test_reactivating_brings_back_roles_but_no_session_key_or_link(root, member)
     assert viewer.get("connections/").url.startswith("/login/")
     assert not viewer.user.api_keys.exists()
     assert not works(link)
-    viewer.force_login(viewer.user)
+    viewer.force_login(User.objects.get(pk=viewer.user.pk))
     assert viewer.get("connections/").status_code == 200
 
 
@@ -51,7 +52,7 @@ def test_the_last_active_superuser_stays(root):
     assert change == {"standing": {"before": "superuser", "after": "regular"}}
 
 
-def test_a_reset_link_works_once_and_signs_other_browsers_out(root, member, client):
+def test_a_reset_link_works_once(root, member, client):
     viewer, second = member("viewer"), Client()
     link = reset_link(root, viewer.user)
     form = client.get(link).url
@@ -60,10 +61,28 @@ def test_a_reset_link_works_once_and_signs_other_browsers_out(root, member, clie
     assert "is changed" in client.post(form, NEW_PASSWORD, follow=True).text
 
     assert User.objects.get(username="viewer").check_password(PASSWORD)
-    assert viewer.get("/").url.startswith("/login/")
     assert second.post(form, NEW_PASSWORD).status_code == 404
     assert not works(link)
     assert link.split("/")[3] not in str(list(Event.objects.values()))
+
+
+def test_a_reset_link_ends_the_old_password_and_its_sessions_at_once(root, client):
+    person = User.objects.create_user("robbed", password=PASSWORD)
+    stolen = {"username": "robbed", "password": PASSWORD}
+    assert client.post("/login/", stolen).status_code == 302
+    reset_link(root, person)
+
+    assert client.get("/").url.startswith("/login/")
+    assert client.post("/login/", stolen).status_code == 200
+    assert "has no password and is signed out" in root.get(f"/people/{person.pk}/").text
+    with pytest.raises(Conflict):  # A change that was under way with the old password.
+        passwords.change(person)
+
+
+def test_nobody_locks_themselves_out_with_a_reset_link(root):
+    me = f"/people/{root.user.pk}/"
+    assert root.post(f"{me}reset-link/").status_code == 409
+    assert (page := root.get(me)).status_code == 200 and "reset-link" not in page.text
 
 
 def test_a_reset_link_is_replaced_expires_and_dies_with_its_makers_right(root, monkeypatch):

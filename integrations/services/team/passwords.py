@@ -1,4 +1,4 @@
-"""Changing a password, and the links with which a forgotten one is replaced."""
+"""Changing a password, and the links with which a forgotten or stolen one is replaced."""
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -8,7 +8,7 @@ from django.utils.http import urlsafe_base64_encode
 
 from ...models.people import PasswordReset
 from .. import revision
-from ..access import Caller
+from ..access import Caller, find
 from ..refusals import Conflict, NotFound
 from . import history, links, people
 
@@ -28,14 +28,16 @@ tokens = _Tokens()
 
 @transaction.atomic
 def new_reset_link(caller: Caller, user: User) -> str:
-    """Earlier links stop working. The password works until the link is used."""
+    """The password ends at once, since it may be stolen. So do its sessions and earlier links."""
     people.lock_as_superuser(caller)
+    if user == caller.user:
+        raise Conflict("This would sign you out with no password. Use Change password instead.")
     user.refresh_from_db()
     if not user.is_active:
         raise Conflict(f"{user} is deactivated. Reactivate them first.")
-    PasswordReset.objects.filter(user=user).delete()
+    user.set_unusable_password()  # Django ends each session that began with another.
+    _save(caller, user, "password.link_issued")
     PasswordReset.objects.create(user=user, maker=caller.require_person())
-    history.record(caller, None, "password.link_issued", user)
     who = urlsafe_base64_encode(str(user.pk).encode())
     return f"{settings.PUBLIC_URL}/reset/{who}/{tokens.make_token(user)}/"
 
@@ -46,18 +48,20 @@ def reset(user: User) -> None:
     revision.lock()
     if not links.open_resets().filter(user=user).exists():
         raise NotFound(LINK_IS_DEAD)
-    _save(user, "password.reset")
+    _save(Caller(user=user), user, "password.reset")
 
 
 @transaction.atomic
 def change(user: User) -> None:
     """Save the password set on the user, whose old one was checked."""
     revision.lock()
-    _save(user, "password.changed")
+    if not find(User.objects.all(), user.pk).has_usable_password():
+        raise Conflict("An administrator has just ended this password. Use their reset link.")
+    _save(Caller(user=user), user, "password.changed")
 
 
-def _save(user: User, action: str) -> None:
+def _save(caller: Caller, user: User, action: str) -> None:
     # Only this column, or a deactivation made meanwhile would be undone.
     user.save(update_fields=["password"])
     PasswordReset.objects.filter(user=user).delete()
-    history.record(Caller(user=user), None, action, user)
+    history.record(caller, None, action, user)
