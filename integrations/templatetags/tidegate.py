@@ -11,7 +11,6 @@ from django.template.loader_tags import BLOCK_CONTEXT_KEY
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.safestring import mark_safe
 from django.utils.timesince import timesince
 
 from ..models import Call, Grant, Run
@@ -56,7 +55,8 @@ def tabs(request: HttpRequest, access: Access, current: str = "") -> dict[str, A
 @register.simple_tag(takes_context=True)
 def repeat(context: template.Context, block: str) -> str:
     """A block once more, which `{% block %}` does not allow."""
-    return mark_safe(context.render_context[BLOCK_CONTEXT_KEY].get_block(block).render(context))
+    node: template.Node = context.render_context[BLOCK_CONTEXT_KEY].get_block(block)
+    return node.render(context)
 
 
 @register.inclusion_tag("components/banners.html")

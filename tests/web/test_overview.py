@@ -89,7 +89,7 @@ def test_each_item_gives_its_cause_and_a_page_that_opens(root, access, provider,
     assert kinds(access) == dict.fromkeys(attention.Kind, 1)
     text, found = root.get(path).text, links(root, path)
     for headline, cause, there in [
-        ("1 call waits for approval", "root asks to call “publish”", "publish"),
+        ("1 call waits for approval", "root asks to run “publish”", "publish"),
         ("1 run holds deletions", "no longer lists 3 of", "3 records"),
         ("1 tool needs review", "New or changed: wipe", "wipe"),
         ("All writes are stopped", "until an admin resumes", "Resume writes"),

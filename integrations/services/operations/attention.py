@@ -125,7 +125,7 @@ def _approvals(data_sets: _DataSets, limit: int) -> _Found:
         limit,
         waiting,
         ["connection_name", "caller", "tool"],
-        "{} asks to call “{}”.",
+        "{} asks to run “{}”.",
         order="expires_at",
     )
 
