@@ -58,7 +58,7 @@ def _follow_recoveries(
     A recovery takes the place of its failure, so that the next failure is told at once. What
     waits out the quiet hour is the next recovery: good news is never the last word on a failure.
     """
-    kept = {}
+    kept: dict[Key, str] = {}
     for key, text in causes.recoveries(channel).items():
         if key in holding:
             continue
