@@ -57,3 +57,7 @@ class RateLimited(Refusal):
     def __init__(self, detail: str, retry_after: int) -> None:
         super().__init__(detail)
         self.retry_after = retry_after  # seconds
+
+
+class Busy(RateLimited, Conflict):
+    """Also a Conflict, so that a form shows it and keeps what was typed."""

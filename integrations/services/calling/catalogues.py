@@ -1,7 +1,6 @@
 """Each provider's stored list of tools, so that listing them never waits for the other system."""
 
 import asyncio
-import concurrent.futures
 import time
 from dataclasses import dataclass
 from datetime import timedelta
@@ -21,7 +20,7 @@ from ..connecting.live import Live
 from ..plain import fingerprint
 from ..refusals import Conflict, Invalid
 from ..team import history
-from . import calls, provided
+from . import calls, patience, provided
 from .provided import Definitions
 
 FRESH_SECONDS = 60
@@ -154,7 +153,8 @@ def refresh(access: Access, connection: Connection) -> Catalogue:
     of(access, connection)
     if (ready := live.of(connection)) is None:
         raise Conflict(f"{connection} cannot be used until its settings are mended.")
-    loop.run(_refresh(connection, ready))
+    with patience.waiting():
+        loop.run(_refresh(connection, ready))
     connection.refresh_from_db()
     return of(access, connection)
 
@@ -163,7 +163,7 @@ def refresh_and_wait_briefly(connection: Connection) -> None:
     """After saving, so that a provider that works has its tools at once."""
     is_provider = connection.entry and connection.entry.provides_tools
     if is_provider and not connection.authorization_problem and (ready := live.of(connection)):
-        concurrent.futures.wait([loop.submit(_refresh(connection, ready))], SAVE_WAITS_SECONDS)
+        patience.wait_briefly(loop.submit(_refresh(connection, ready)), SAVE_WAITS_SECONDS)
 
 
 def refresh_if_stale(connection: Connection, ready: Live) -> None:

@@ -118,6 +118,10 @@ class Configured:
             and not stored.has_tokens(self.entry, self.values)
         )
 
+    def require_connected(self) -> None:
+        if self.awaits_connect:
+            raise IntegrationError("auth", "It is not connected yet. Press Connect.")
+
     def is_refusal(self, error: BaseException) -> bool:
         """Whether only a person pressing Reconnect can mend this."""
         return isinstance(error, OAuthError) and not error.temporary and self.needs_browser

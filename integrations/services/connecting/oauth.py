@@ -18,7 +18,7 @@ from ...sdk.settings import plain_values, secrets_in
 from .. import revision
 from ..access import Access, Caller, enter
 from ..boundary import failure_of, one_line
-from ..calling import catalogues
+from ..calling import catalogues, patience
 from ..refusals import Conflict, Invalid
 from ..storage import vault
 from ..sync import runs
@@ -60,6 +60,7 @@ def client_metadata() -> dict[str, Any] | None:
     }
 
 
+@patience.waiting()
 def start(access: Access, connection: Connection) -> str:
     """The address that this person must visit, in a browser where they are signed in."""
     access.require(Role.ADMIN)
@@ -88,6 +89,7 @@ def start(access: Access, connection: Connection) -> str:
     return url
 
 
+@patience.waiting()
 def finish(caller: Caller, path_and_query: str) -> Connection:
     """Take the provider's answer. A refusal changes nothing."""
     query = _query(path_and_query)
@@ -118,6 +120,7 @@ def finish(caller: Caller, path_and_query: str) -> Connection:
     return connection
 
 
+@patience.waiting()
 def disconnect(access: Access, connection: Connection) -> str:
     """Forget the tokens, and keep records and grants. Says what the provider made of it."""
     access.require(Role.ADMIN)

@@ -10,6 +10,7 @@ from ... import sdk
 from .. import loop
 from ..access import Access
 from ..boundary import failure_of, invoke, one_line
+from ..calling import patience
 from ..refusals import Conflict
 from ..sync.rows import external_id, row_of
 from ..sync.store import items_of
@@ -43,6 +44,7 @@ class Preview:
         return self.kind is None
 
 
+@patience.waiting()
 def of_draft(access: Access, draft: Configured) -> Preview:
     if draft.entry.manager is None:
         raise Conflict(f"{draft.entry.name} syncs nothing, so it has no records to preview.")
@@ -65,8 +67,7 @@ class _Sampler:
     async def take(self) -> Preview:
         preview, draft = self._preview, self._draft
         try:
-            if draft.awaits_connect:
-                raise sdk.IntegrationError("auth", "It is not connected yet. Press Connect.")
+            draft.require_connected()
             await invoke(self._sync, {}, SECONDS)
         except Exception as error:
             failure = failure_of(error, draft.scrubber)

@@ -11,7 +11,7 @@ from ...sdk import InfrastructureMonitor, IntegrationError
 from .. import loop
 from ..access import Access
 from ..boundary import failure_of, invoke, one_line
-from ..calling import catalogues
+from ..calling import catalogues, patience
 from . import configured, connections, sign_ins
 from .configured import Configured
 
@@ -25,6 +25,7 @@ class Verdict:
     kind: str | None = None
 
 
+@patience.waiting()
 def verify_draft(draft: Configured) -> Verdict:
     return loop.run(_probe(draft))
 
@@ -65,8 +66,7 @@ def remember(connection: Connection, verdict: Verdict, at: datetime | None = Non
 async def _probe(draft: Configured, *, is_attended: bool = True) -> Verdict:
     built = None
     try:
-        if draft.awaits_connect:
-            raise IntegrationError("auth", "It is not connected yet. Press Connect.")
+        draft.require_connected()
         built = await invoke(draft.build, {}, SECONDS)
         if isinstance(built, InfrastructureMonitor) and not is_attended:
             built._sign_in_guard = lambda name, password, _: sign_ins.guard(name, password, False)

@@ -9,6 +9,7 @@ from ...models import Channel, Notice, Role
 from ...sdk.addresses import Reach
 from .. import revision
 from ..access import Access, find
+from ..calling import patience
 from ..names import clean_name
 from ..refusals import Conflict, Invalid
 from ..storage import vault
@@ -81,7 +82,8 @@ def delete(access: Access, channel: Channel) -> None:
 def send_test(access: Access, channel: Channel) -> str:
     """Why it failed, or nothing."""
     access.require(Role.ADMIN)
-    error = courier.send(channel, wording.test(channel))
+    with patience.waiting():
+        error = courier.send(channel, wording.test(channel))
     with transaction.atomic():
         delivery.remember(channel, error)
         if not error:
@@ -97,6 +99,7 @@ def _clean_kinds(kinds: Sequence[str]) -> list[str]:
     return [kind for kind in Notice.Kind.values if kind in kinds]
 
 
+@patience.waiting()
 def _check(access: Access, url: str) -> tuple[str, Reach]:
     if not (0 < len(url) <= MAX_URL_LENGTH and url.isprintable()):
         raise Invalid.field(

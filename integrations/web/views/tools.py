@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from ...models import Call, Role
 from ...services import loop
 from ...services.access import Access
-from ...services.calling import gate, toolboxes
+from ...services.calling import gate, patience, toolboxes
 from ...services.calling.toolbox import Toolbox
 from ...services.refusals import Conflict, Invalid
 from .. import paging, readable, tool_search
@@ -38,7 +38,8 @@ def detail(request: HttpRequest, access: Access, name: str) -> HttpResponse:
     access.require(Role.OPERATOR)
     try:
         arguments = form.arguments(request.POST)
-        outcome = loop.run(gate.call(toolbox.access, offer, arguments, Call.Via.PAGE))
+        with patience.waiting():
+            outcome = loop.run(gate.call(toolbox.access, offer, arguments, Call.Via.PAGE))
         result = readable.result_parts(outcome.result, has_blocks=outcome.call.has_blocks)
         context |= {"call": outcome.call, "result": result}
     except (Invalid, Conflict) as refusal:
