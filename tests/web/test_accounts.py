@@ -72,7 +72,7 @@ def test_an_own_key_is_shown_once_and_only_its_owner_revokes_it(root, member):
 def test_a_data_set_is_created_renamed_and_deleted(member):
     browser = member(None)
     assert "1 to 100 characters" in browser.post("/", {"name": "n" * 101}).text
-    assert browser.post("/", {"name": "Field notes"}).url == "/data-sets/field-notes/connections/"
+    assert browser.post("/", {"name": "Field notes"}).url == "/data-sets/field-notes/"
     browser.post("/data-sets/field-notes/settings/", {"name": "Notes"})
     assert DataSet.objects.get(slug="field-notes").name == "Notes"
     browser.post("/data-sets/field-notes/settings/delete/")

@@ -32,7 +32,7 @@ def test_a_link_survives_previews_and_mistakes_and_works_once(member, client):
     assert "too short" in client.post(link, PERSON | {"password1": "x", "password2": "x"}).text
     assert "already exists" in client.post(link, PERSON | {"username": "ROOT"}).text
 
-    assert client.post(link, PERSON).url == "/data-sets/handbook/connections/"
+    assert client.post(link, PERSON).url == "/data-sets/handbook/"
     assert client.get("/data-sets/handbook/connections/").status_code == 200
     assert role_of("newcomer") == "operator"
     assert Client().post(link, PERSON | {"username": "second"}).status_code == 404

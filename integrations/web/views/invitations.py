@@ -85,5 +85,5 @@ def _join_as_new(request: HttpRequest, token: str) -> HttpResponse:
 
 def _arrive(invitation: Invitation) -> HttpResponse:
     if invitation.data_set:
-        return redirect("connections", invitation.data_set.slug)
+        return redirect("data-set", invitation.data_set.slug)
     return redirect("data-sets")
