@@ -104,7 +104,7 @@ def search(shop, client):
             f"/api/v1/data-sets/shop/records/?limit=20&q={word}",
             f"/data-sets/shop/records/?q={word}",
         ]
-        rest, page = medians([[milliseconds(client, p, "harbour") for p in paths] for _ in "1234"])
+        rest, page = medians([[milliseconds(client, p, "usual") for p in paths] for _ in "1234"])
         print(
             f"{f'search, a {word} word':<52}{own * 1000:>8.1f} ms{service * 1000:>8.1f} ms"
             f"{verdict(service / own, 2)}   REST {rest:.0f} ms, page {page:.0f} ms"

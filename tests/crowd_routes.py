@@ -53,6 +53,7 @@ API = {
     "records/?connection={source}": "seldom",
     "records/?q=seldom": "seldom",
     "records/deleted/": "usual",
+    "records/deleted/?connection={source}": "seldom",
     "changes/": "seldom",
     "findings/": "Usual wear",
     "findings/?connection={monitor}": "Seldom seen",

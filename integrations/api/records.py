@@ -61,6 +61,10 @@ class RecordFilter(serializers.Serializer[Any]):
     )
 
 
+class DeletedFilter(serializers.Serializer[Any]):
+    connection = id_field()
+
+
 class RecordView(DataSetView):
     queryset = Record.objects.none()
 
@@ -103,11 +107,11 @@ class Records(RecordView):
         """Read a record."""
         return self.show(self.get_object())
 
-    @extend_schema(responses=RecordSerializer(many=True))
+    @extend_schema(parameters=[DeletedFilter], responses=RecordSerializer(many=True))
     @action(["GET"], detail=False)
     def deleted(self, request: Request, **_: Any) -> Response:
         """List the deleted records that can still be restored."""
-        return self._whole_page(deletions.restorable(self.access))
+        return self._whole_page(deletions.restorable(self.access, **self.query(DeletedFilter)))
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)

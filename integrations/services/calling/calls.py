@@ -59,7 +59,8 @@ def listed(
     audit.flush()
     calls = _visible(access)
     settle_overdue(calls)
-    agent = agent or (access.caller.agent and access.caller.agent.pk)
+    if access.caller.agent:
+        agent = agent or access.caller.agent.pk
     if tool := storable(tool.strip()):
         key = Func(Value(tool), template=TOOL_KEY, output_field=TextField())
         calls = calls.alias(tool_key=Func("tool", template=TOOL_KEY))

@@ -20,6 +20,8 @@ from ..calling import calls, catalogues
 from ..calling.toolbox import RESERVED_SLUGS
 from ..names import MAX_NAME_LENGTH, clean_name, free_slug
 from ..refusals import Conflict, Invalid
+from ..search import indexer
+from ..search.index import Entry
 from ..sync import deletions, runs, schedules
 from ..team import history
 from . import changes, configured, drafts, stored, tokens
@@ -239,7 +241,9 @@ def _delete_some(access: Access, pk: int) -> bool:
     # First, so that a worker cannot add rows while they are being removed.
     runs.cancel_active(connection, "The connection was deleted.")
     calls.expire_waiting(connection, "The connection was deleted.")
-    if not deletions.bury_some(connection):
+    # Their entries go now too, or all of them would be left for the last step.
+    indexer.index().write([Entry(pk, record_id) for record_id in deletions.bury_some(connection)])
+    if not connection.records.exists():
         _record(access, "deleted", connection, integration=connection.integration)
         connection.delete()
         return True

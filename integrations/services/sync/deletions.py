@@ -13,7 +13,7 @@ from . import changes, runs
 from .records import readable
 
 PURGED_AT_ONCE = 20_000
-BURIED_AT_ONCE = 2000
+BURIED_AT_ONCE = 5000
 
 
 def settle(run: Run, *, was_complete: bool) -> None:
@@ -106,13 +106,12 @@ def purge_old() -> None:
                 _bury(Record.objects.filter(pk__in=list(ids[:PURGED_AT_ONCE])))
 
 
-def bury_some(source: Connection) -> bool:
-    """Inside a transaction, on the way to deleting a connection. Gives whether any are left."""
-    ids = list(source.records.values_list("pk", flat=True)[: BURIED_AT_ONCE + 1])
-    sequence = changes.advance(source.data_set_id)
+def bury_some(source: Connection) -> list[int]:
+    """Inside a transaction, on the way to deleting a connection. Gives their ids."""
+    ids = list(source.records.values_list("pk", flat=True)[:BURIED_AT_ONCE])
     if ids:
-        _bury(Record.objects.filter(pk__in=ids[:BURIED_AT_ONCE]), sequence)
-    return len(ids) > BURIED_AT_ONCE
+        _bury(Record.objects.filter(pk__in=ids), changes.advance(source.data_set_id))
+    return ids
 
 
 def _delete(records: QuerySet[Record], run: Run) -> int:

@@ -71,7 +71,7 @@ def most_urgent_first(access: Access, **filters: Any) -> QuerySet[Finding]:
         and filters.get("severity") in (None, "", severity)
     ]
     found = listed(access, **filters).alias(urgency=URGENCY)
-    return found.filter(urgency__range=(ranks[0], ranks[-1])).order_by(
+    return found.filter(urgency__gte=ranks[0], urgency__lte=ranks[-1]).order_by(
         "urgency", "-opened_at", "pk"
     )
 

@@ -18,7 +18,7 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
     filters = Filters(request)
     source = filters.one_of(connections.sources(access), access.connections())
     status = filters.choice("status", "Status", any_or(Run.Status.choices))
-    rows = listing.runs(access, connection=source and source.pk, status=status)
+    rows = listing.runs(access, connection=source.pk if source else None, status=status)
     page = paged(
         request, rows.defer("skipped_items").prefetch_related("connection").order_by("-pk")
     )
