@@ -1,7 +1,9 @@
 """Everything that the author of an integration imports."""
 
+from .addresses import is_same_origin
 from .base import BaseIntegration
-from .clients import writing
+from .clients import server_time, writing
+from .credentials import basic_auth, bearer_header, both_or_neither, check_headers, is_header_name
 from .documents import (
     Document,
     DocumentManager,
@@ -9,7 +11,13 @@ from .documents import (
     DocumentSource,
     DocumentSummary,
 )
-from .errors import ErrorKind, IntegrationError, NotSentError, as_integration_error
+from .errors import (
+    ErrorKind,
+    IntegrationError,
+    NotSentError,
+    as_integration_error,
+    concerns_every_item,
+)
 from .files import check_file_size, file_to_text, is_readable
 from .guard import MAX_RESPONSE_BYTES
 from .issues import Issue, IssueComment, IssueSummary, IssueTracker
@@ -18,6 +26,7 @@ from .monitors import (
     Check,
     Condition,
     InfrastructureMonitor,
+    Limit,
     MonitorManager,
     MonitorSettings,
     Observation,
@@ -25,6 +34,8 @@ from .monitors import (
     Severity,
     Unobserved,
     capped,
+    capped_evidence,
+    inventory_record,
 )
 from .oauth import BaseOAuthIntegration, OAuthClient, OAuthSettings
 from .providers import BaseToolProvidingIntegration, ToolDef, ToolResult
@@ -71,6 +82,7 @@ __all__ = [
     "IssueComment",
     "IssueSummary",
     "IssueTracker",
+    "Limit",
     "ListedFile",
     "Listing",
     "MonitorManager",
@@ -93,15 +105,25 @@ __all__ = [
     "Undoable",
     "Unobserved",
     "as_integration_error",
+    "basic_auth",
+    "bearer_header",
+    "both_or_neither",
     "capped",
+    "capped_evidence",
     "check_file_size",
+    "check_headers",
+    "concerns_every_item",
     "file_records",
     "file_roots",
     "file_to_text",
     "html_to_line",
     "html_to_text",
+    "inventory_record",
+    "is_header_name",
     "is_readable",
+    "is_same_origin",
     "is_wanted",
+    "server_time",
     "short_id",
     "skip_or_raise",
     "tool",

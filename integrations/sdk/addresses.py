@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 from typing import NamedTuple, Self
 from urllib.parse import urlsplit
+
+import httpx
 
 from .errors import IntegrationError
 
@@ -36,6 +39,10 @@ class Origin(NamedTuple):
         host = (parts.hostname or "").encode("idna").decode()
         return cls(parts.scheme, host, parts.port or _DEFAULT_PORTS.get(parts.scheme))
 
+    @classmethod
+    def of_url(cls, url: httpx.URL) -> Self:
+        return cls(url.scheme, url.raw_host.decode(), url.port or _DEFAULT_PORTS.get(url.scheme))
+
     def covers(self, other: "Origin") -> bool:
         """Whether credentials meant for this origin may go to the other."""
         if self.host != other.host:
@@ -46,6 +53,12 @@ class Origin(NamedTuple):
             ("http", 80, "https", 443)
         )
         return self == other or is_upgrade
+
+
+@lru_cache(maxsize=256)
+def is_same_origin(own: str, other: str) -> bool:
+    """Whether credentials for one web address may go to the other."""
+    return Origin.of_url(httpx.URL(own)).covers(Origin.of_url(httpx.URL(other)))
 
 
 class Reach(StrEnum):

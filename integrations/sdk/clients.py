@@ -4,6 +4,8 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -81,6 +83,15 @@ def tls_context(ca_certificate: str) -> ssl.SSLContext:
     if ca_certificate:
         context.load_verify_locations(cadata=ca_certificate)
     return context
+
+
+def server_time(response: httpx.Response) -> datetime | None:
+    """When the reply was sent, by the clock that also stamps the other system's changes."""
+    try:
+        moment = parsedate_to_datetime(response.headers.get("date", ""))
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 class _Cookies(httpx.Cookies):

@@ -98,6 +98,16 @@ def may_have_landed(error: BaseException, *, after_accepted_request: bool) -> bo
     return kind in ("timeout", "transport", "body", "internal") or bool(statuses & {502, 504})
 
 
+def concerns_every_item(error: Exception) -> bool:
+    """Whether a sync should stop, because skipping this item would only fail on the next."""
+    if isinstance(error, httpx.HTTPStatusError):
+        response = error.response
+        return response.status_code in (401, 429, 503) or "retry-after" in response.headers
+    if isinstance(error, IntegrationError):
+        return error.kind == "rate_limited"
+    return isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+
+
 def retry_after(headers: Mapping[str, str]) -> float | None:
     try:
         return Retry().parse_retry_after(headers.get("Retry-After") or "")

@@ -42,8 +42,7 @@ class Guard:
 
     def check_request(self, request: httpx.Request) -> None:
         url = request.url
-        port = url.port or (443 if url.scheme == "https" else 80)
-        origin = Origin(url.scheme, url.raw_host.decode(), port)
+        origin = Origin.of_url(url)
         # httpx hands a request's extensions on to the redirects that follow it.
         first = request.extensions.setdefault("first_origin", origin)
         if any(own.covers(origin) for own in self._origins):

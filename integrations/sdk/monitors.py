@@ -5,17 +5,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import httpx
 from pydantic import Field, HttpUrl, SecretStr, model_validator
 
 from .base import BaseIntegration
+from .credentials import basic_auth, bearer_header, check_headers
 from .errors import IntegrationError, as_integration_error
+from .listings import short_id
 from .settings import RequiredFieldsModel
 from .sync import BaseIntegrationManager, Incomplete, Record, SyncItem
 
 Severity = Literal["info", "warning", "critical"]
+Limit = Annotated[int, Field(ge=1, le=200)]
 
 
 @dataclass(frozen=True)
@@ -164,19 +167,30 @@ class MonitorSettings(RequiredFieldsModel):
     def _one_way_in(self) -> Self:
         if bool(self.username) != bool(self.password) or (self.username and self.token):
             raise ValueError("Give a user name and a password, or a token, or neither.")
+        check_headers(bearer_header(self.token or ""))
         return self
 
     def authorize(self, request: httpx.Request) -> httpx.Request:
         """Pass this as a request's `auth`."""
-        if self.username and self.password:
-            basic = httpx.BasicAuth(self.username, self.password.get_secret_value())
-            return next(basic.auth_flow(request))
         if self.token:
-            request.headers["Authorization"] = f"Bearer {self.token.get_secret_value()}"
-        return request
+            request.headers.update(bearer_header(self.token))
+        return next(basic_auth(self.username, self.password).auth_flow(request))
+
+
+def inventory_record(noun: str, name: str, row: Mapping[str, Any], *fields: str) -> Record:
+    """Name only fields that seldom change, or every run would rewrite it."""
+    data = {field: row[field] for field in fields if row.get(field) is not None}
+    text = "\n".join(f"{field}: {value}" for field, value in data.items())
+    id = short_id(f"{noun.lower().replace(' ', '_')}:{name}")
+    return Record(id, f"{noun} {name}", text, data=data)
 
 
 def capped(name: str, items: list[Any], limit: int) -> dict[str, Any]:
     """A tool's list, with counts that say whether it was cut."""
     kept = items[:limit]
     return {"total": len(items), "returned": len(kept), "truncated": len(items) > limit, name: kept}
+
+
+def capped_evidence(noun: str) -> Callable[[dict[str, Any]], str]:
+    """The `evidence` of a tool that returns `capped`."""
+    return lambda found: f"Listed {found['returned']} of {found['total']} {noun}(s)."

@@ -13,7 +13,6 @@ from integrations.sdk import Condition, IntegrationError, Record, Undoable, capp
 Json = dict[str, Any]
 Text = Annotated[str, Field(min_length=1, max_length=500)]
 Labels = Annotated[dict[Text, Text], Field(max_length=20)]
-Limit = Annotated[int, Field(ge=1, le=200)]
 
 _SEVERITIES: dict[str, sdk.Severity] = {"info": "info", "none": "info"}
 _SEVERITIES |= dict.fromkeys(("critical", "page", "error", "emergency"), "critical")
@@ -59,9 +58,9 @@ class Alertmanager(sdk.InfrastructureMonitor):
     @tool(
         writes=False,
         use_cases=["What is firing now?", "Is this alert silenced?"],
-        evidence=lambda found: f"Listed {found['returned']} of {found['total']} alert(s).",
+        evidence=sdk.capped_evidence("alert"),
     )
-    def alerts(self, labels: Labels | None = None, limit: Limit = 50) -> Json:
+    def alerts(self, labels: Labels | None = None, limit: sdk.Limit = 50) -> Json:
         """List firing alerts, newest first. Returns labels, annotations, start and silences.
 
         Args:
@@ -74,9 +73,9 @@ class Alertmanager(sdk.InfrastructureMonitor):
     @tool(
         writes=False,
         use_cases=["What is silenced, by whom and until when?"],
-        evidence=lambda found: f"Listed {found['returned']} of {found['total']} silence(s).",
+        evidence=sdk.capped_evidence("silence"),
     )
-    def silences(self, limit: Limit = 50) -> Json:
+    def silences(self, limit: sdk.Limit = 50) -> Json:
         """List the silences that have not ended. Returns matchers, times, author and comment.
 
         Args:

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any
 from urllib.parse import urljoin
 
-from pydantic import Field, HttpUrl, SecretStr, model_validator
+from pydantic import Field, HttpUrl, SecretStr
 
 from integrations import sdk
 
@@ -27,11 +27,7 @@ class FeedSettings(sdk.RequiredFieldsModel):
     )
     password: SecretStr | None = None
 
-    @model_validator(mode="after")
-    def _both_or_neither(self) -> Self:
-        if bool(self.username) != bool(self.password):
-            raise ValueError("Give both the user name and the password, or neither.")
-        return self
+    _login = sdk.both_or_neither("username", "password")
 
 
 class FeedSource(sdk.DocumentSource):
@@ -68,7 +64,7 @@ class FeedSource(sdk.DocumentSource):
         for id, entry in dict(reversed(entries)).items():
             try:
                 yield _record(id, dict(entry), address)
-            except (ValueError, RuntimeError) as error:
+            except (ValueError, RuntimeError, sdk.IntegrationError) as error:
                 yield sdk.Skipped(id, f"The entry could not be read: {error}")
         gap = "The feed was cut short." if feed.is_cut else "A feed shows only its latest entries."
         yield sdk.Incomplete(gap, expected=not feed.is_cut)
@@ -90,8 +86,7 @@ class FeedSource(sdk.DocumentSource):
         """The feed, and the address that it came from after redirects."""
         import feedparser
 
-        username, password = self.settings.username, self.settings.password
-        auth = (username, password.get_secret_value()) if username and password else None
+        auth = sdk.basic_auth(self.settings.username, self.settings.password)
         response = self.http.get(str(self.settings.url), auth=auth, headers={"Accept": _ACCEPT})
         # A stream: the library would take bytes or text for a file or an address to open.
         feed = feedparser.parse(

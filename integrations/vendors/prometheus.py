@@ -14,7 +14,6 @@ MAX_POINTS = 250
 _TARGET = {"labels": dict, "health": str, "lastError": str, "lastScrape": str}
 Json = dict[str, Any]
 Query = Annotated[str, Field(min_length=1, max_length=4000)]
-Limit = Annotated[int, Field(ge=1, le=200)]
 Words = Annotated[str, Field(max_length=200)]
 
 
@@ -58,7 +57,7 @@ class Prometheus(sdk.InfrastructureMonitor):
         use_cases=["What is this metric's value now?", "Which instances use the most memory?"],
         evidence=lambda found: f"{found['query']} gave {found['total']} series.",
     )
-    def query(self, query: Query, time: AwareDatetime | None = None, limit: Limit = 50) -> Json:
+    def query(self, query: Query, time: AwareDatetime | None = None, limit: sdk.Limit = 50) -> Json:
         """Evaluate PromQL at one moment. Returns series with labels and [Unix time, value] points.
 
         Args:
@@ -102,9 +101,9 @@ class Prometheus(sdk.InfrastructureMonitor):
     @tool(
         writes=False,
         use_cases=["Which targets are down, and why?", "Is this instance being scraped?"],
-        evidence=lambda found: f"Listed {found['returned']} of {found['total']} target(s).",
+        evidence=sdk.capped_evidence("target"),
     )
-    def targets(self, health: Literal["any", "up", "down"] = "any", limit: Limit = 50) -> Json:
+    def targets(self, health: Literal["any", "up", "down"] = "any", limit: sdk.Limit = 50) -> Json:
         """List scrape targets, those down first. Returns labels, health, last scrape and error.
 
         Args:
@@ -117,9 +116,9 @@ class Prometheus(sdk.InfrastructureMonitor):
     @tool(
         writes=False,
         use_cases=["Which metrics exist about a subject?", "What does this metric measure?"],
-        evidence=lambda found: f"Listed {found['returned']} of {found['total']} metric(s).",
+        evidence=sdk.capped_evidence("metric"),
     )
-    def metrics(self, search: Words = "", limit: Limit = 50) -> Json:
+    def metrics(self, search: Words = "", limit: sdk.Limit = 50) -> Json:
         """Find metrics. Returns their names, with type and help text where a target gives them.
 
         Args:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote, unquote_plus, urlencode
 from xml.etree import ElementTree
 
-from pydantic import Field, HttpUrl, SecretStr, model_validator
+from pydantic import Field, HttpUrl, SecretStr
 
 from integrations.sdk import (
     DocumentSource,
@@ -16,6 +16,7 @@ from integrations.sdk import (
     ListedFile,
     RequiredFieldsModel,
     SyncItem,
+    both_or_neither,
     file_records,
     is_wanted,
 )
@@ -40,11 +41,7 @@ class S3Settings(RequiredFieldsModel):
     prefix: str = Field(default="", description="Sync only keys that start with this: handbook/")
     patterns: FilePatterns = []
 
-    @model_validator(mode="after")
-    def _both_or_neither(self) -> Self:
-        if bool(self.access_key_id) != bool(self.secret_access_key):
-            raise ValueError("Give both the access key ID and the secret access key, or neither.")
-        return self
+    _keys = both_or_neither("access_key_id", "secret_access_key")
 
 
 class S3Source(DocumentSource):

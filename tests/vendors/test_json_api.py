@@ -438,7 +438,7 @@ def test_the_test_explains_wrong_paths(shop, space, upstream, config, ok, said):
         ({"auth": "query", "token": TOKEN}, "Name of the key"),
         ({"auth": "basic"}, "user name"),
         ({"token": TOKEN}, "Choose the authentication"),
-        ({"auth": "bearer", "token": f"{TOKEN}\nX: y"}, "no header can"),
+        ({"auth": "bearer", "token": f"{TOKEN}\nX: y"}, "one line of ASCII"),
         ({"headers": {"X Y": "z"}}, "header's name"),
         ({"paging": "cursor", "next_path": "next"}, "Paging parameter"),
         ({"next_path": "next"}, "Choose the paging"),

@@ -93,6 +93,7 @@ def test_targets_and_metric_discovery(call):
     ("credentials", "header"),
     [
         ({"token": "a-long-token"}, "Bearer a-long-token"),
+        ({"token": "Bearer a-long-token\n"}, "Bearer a-long-token"),
         ({"username": "u", "password": "pw"}, f"Basic {base64.b64encode(b'u:pw').decode()}"),
     ],
 )

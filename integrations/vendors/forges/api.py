@@ -4,14 +4,13 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from itertools import islice
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import httpx
 from pydantic import BaseModel
 
-from integrations.sdk import IntegrationError
+from integrations.sdk import IntegrationError, bearer_header, server_time
 
 from .errors import explained, moved
 from .replies import Account, Comment, Repository, Thread
@@ -41,7 +40,7 @@ class Api(ABC):
         self._http = http
         self._headers = dict(self.HEADERS)
         if settings.token:
-            self._headers["Authorization"] = f"Bearer {settings.token.get_secret_value().strip()}"
+            self._headers |= bearer_header(settings.token)
         self.name = settings.repository
         self.root = self.root_of(settings.url)
         self.url = f"{self.root}/repos/{self.name}"
@@ -113,10 +112,7 @@ class Api(ABC):
     def repository(self) -> tuple[Repository, datetime]:
         """The repository, and the time by the server's clock."""
         response = self.send("GET", self.url)
-        try:
-            now = parsedate_to_datetime(response.headers.get("date", "")).replace(tzinfo=UTC)
-        except ValueError:
-            now = datetime.now(UTC)
+        now = server_time(response) or datetime.now(UTC)
         return Repository.model_validate(response.json()), now
 
     def account(self) -> str | None:

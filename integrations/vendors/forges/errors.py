@@ -2,7 +2,7 @@
 
 import httpx
 
-from integrations.sdk import IntegrationError, as_integration_error
+from integrations.sdk import IntegrationError, as_integration_error, concerns_every_item
 
 # What reading one file or issue can raise. ValueError covers a malformed reply.
 READ_ERRORS = (IntegrationError, httpx.HTTPError, ValueError)
@@ -54,9 +54,8 @@ def is_unknown_object(error: Exception) -> bool:
 def reason_to_skip(error: Exception) -> str:
     """Why one item could not be read. Raises the error if every other item would meet it too."""
     known = as_integration_error(error)
-    is_down = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout) or _status(error) == 503
     is_locked_out = known.kind == "auth" and _status(error) != 403
-    if is_down or is_locked_out or known.kind in ("rate_limited", "config", "internal"):
+    if concerns_every_item(error) or is_locked_out or known.kind in ("config", "internal"):
         raise error
     return known.message
 

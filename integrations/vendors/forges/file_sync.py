@@ -18,6 +18,7 @@ from integrations.sdk import (
     check_file_size,
     file_to_text,
     is_readable,
+    short_id,
 )
 
 from . import git
@@ -132,7 +133,7 @@ class FileSync:
         return f"{self.folder}/{path}" if self.folder else path
 
     def _id(self, path: str) -> str:
-        return f"file:{self._whole_path(path)}"
+        return short_id(f"file:{self._whole_path(path)}")
 
 
 def _hashes(files: git.Entries) -> set[tuple[str, str]]:

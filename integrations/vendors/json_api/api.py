@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 from pydantic_core import from_json
 
-from integrations.sdk import IntegrationError
+from integrations.sdk import IntegrationError, basic_auth, is_same_origin
 
 from .paths import names_in, reader, steps_of
 from .settings import JsonApiSettings
@@ -36,15 +36,14 @@ class Api:
         self._url = httpx.URL(str(settings.url))
         self._headers = httpx.Headers({"Accept": "application/json"})
         self._headers.update(settings.all_headers)
+        is_basic = settings.auth == "basic"
+        self._auth = basic_auth(settings.username, settings.password) if is_basic else httpx.Auth()
         self._items, self._id = reader(settings.items_path, _ABSENT), reader(settings.id_path)
 
     def get(self, position: Position) -> Page:
         settings = self._settings
-        password = settings.password.get_secret_value() if settings.password else ""
         response = self._http.get(
-            self._address_of(position),
-            headers=self._headers,
-            auth=(settings.username, password) if settings.auth == "basic" else httpx.Auth(),
+            self._address_of(position), headers=self._headers, auth=self._auth
         )
         body = _parsed(response)
         items = None if body is None else self._items(body)
@@ -73,7 +72,8 @@ class Api:
         settings, url = self._settings, self._url
         if position is not None and settings.paging in ("next_link", "link_header"):
             url = httpx.URL(str(position))
-            if (settings.auth != "none" or settings.headers) and not _is_own(self._url, url):
+            has_credentials = settings.auth != "none" or settings.headers
+            if has_credentials and not is_same_origin(str(self._url), str(url)):
                 raise IntegrationError(
                     "config",
                     f"The next page is at {url.scheme}://{url.netloc.decode()}, and credentials "
@@ -137,11 +137,6 @@ def _parsed(response: httpx.Response) -> Any:
             "Check the address and the credentials.",
         )
     raise IntegrationError("body", "The reply is not JSON, or was cut short. Check the address.")
-
-
-def _is_own(own: httpx.URL, url: httpx.URL) -> bool:
-    is_upgrade = url.scheme == "https" and own.port is None
-    return (url.host, url.port) == (own.host, own.port) and (url.scheme == own.scheme or is_upgrade)
 
 
 def _as_id(value: Any) -> str | None:

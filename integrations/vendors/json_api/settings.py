@@ -5,11 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, HttpUrl, SecretStr, model_validator
 
-from integrations.sdk import RequiredFieldsModel
+from integrations.sdk import RequiredFieldsModel, bearer_header, check_headers
 
 from .paths import steps_of
 
-_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _NEEDS = {
     "auth": {
         "bearer": ["token"],
@@ -154,11 +153,7 @@ class JsonApiSettings(RequiredFieldsModel):
 
     @model_validator(mode="after")
     def _can_be_sent(self) -> Self:
-        for name, value in self.all_headers.items():
-            if not _HEADER_NAME.fullmatch(name):
-                raise ValueError("A header's name cannot hold spaces, colons or accents.")
-            if not (value.isascii() and value.isprintable()):
-                raise ValueError(f"The value for {name} holds a character that no header can.")
+        check_headers(self.all_headers)
         if self.is_numbered and not re.fullmatch("[0-9]{0,12}", self.first_position):
             raise ValueError(f"In the address, {self.paging_parameter} must be a number.")
         return self
@@ -176,7 +171,7 @@ class JsonApiSettings(RequiredFieldsModel):
         headers = {name: value.strip() for name, value in self.headers.items()}
         token = self.token.get_secret_value().strip() if self.token else ""
         if self.auth == "bearer":
-            headers["Authorization"] = f"Bearer {re.sub('(?i)^bearer +', '', token)}"
+            headers |= bearer_header(token)
         elif self.auth == "header":
             headers[self.key_name] = token
         return headers

@@ -5,11 +5,10 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from integrations.sdk import RequiredFieldsModel
+from integrations.sdk import RequiredFieldsModel, check_headers
 
 # These say where credentials go, so nobody may type them in.
 _DISCOVERED: dict[str, Any] = {"hidden": True, "readOnly": True}
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _PROTOCOL_HEADER = re.compile(
     r"(?i)host|connection|transfer-encoding|last-event-id|accept(-encoding)?|(content|mcp)-.*"
 )
@@ -69,13 +68,9 @@ class McpSettings(RequiredFieldsModel):
     @field_validator("headers")
     @classmethod
     def _can_be_sent(cls, headers: dict[str, str]) -> dict[str, str]:
-        for name, value in headers.items():
-            if not _HEADER_NAME.fullmatch(name):
-                raise ValueError("A header's name cannot hold spaces, colons or accents.")
-            if _PROTOCOL_HEADER.fullmatch(name):
-                raise ValueError(f"{name} is set by the protocol. Take it out.")
-            if not (value.isascii() and value.strip().isprintable()):
-                raise ValueError(f"The value of {name} must be one line of ASCII text.")
+        check_headers({name: value.strip() for name, value in headers.items()})
+        if name := next(filter(_PROTOCOL_HEADER.fullmatch, headers), None):
+            raise ValueError(f"{name} is set by the protocol. Take it out.")
         return headers
 
     @model_validator(mode="after")

@@ -48,16 +48,9 @@ def _likely_paths(http: httpx.Client, pasted: httpx.URL) -> Iterator[str]:
     except httpx.HTTPStatusError as error:
         page = error.response
     # Only the path: behind a proxy, a wiki may not know the host that it is reached by.
-    if link := _API_LINK.search(_text(page)):
+    if link := _API_LINK.search(page.text):
         yield link[1]
     yield from (f"{folder}/w/api.php", "/w/api.php", "/api.php")
-
-
-def _text(page: httpx.Response) -> str:
-    try:
-        return page.text
-    except httpx.ResponseNotRead:  # The host closes a reply that asks for a long wait.
-        return ""
 
 
 def _is_from_api(response: httpx.Response) -> bool:

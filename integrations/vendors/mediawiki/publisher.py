@@ -1,7 +1,5 @@
 """Searching, reading and editing a wiki's pages by title."""
 
-import html
-import re
 from functools import cached_property
 from typing import Literal
 
@@ -11,6 +9,7 @@ from integrations.sdk import (
     DocumentSummary,
     IntegrationError,
     Undoable,
+    html_to_line,
     undoes,
 )
 
@@ -140,7 +139,9 @@ class MediaWikiPublisher(WikiIntegration, DocumentPublisher):
             if error.code == "search-title-disabled":  # CirrusSearch has titles in its text search.
                 return {}
             raise
-        return {row["pageid"]: _plain(row.get("snippet", "")) for row in found["query"]["search"]}
+        return {
+            row["pageid"]: html_to_line(row.get("snippet", "")) for row in found["query"]["search"]
+        }
 
     def _find(self, title: str, redirects: bool = False) -> Json:
         reply = self.api.read(
@@ -182,7 +183,3 @@ class MediaWikiPublisher(WikiIntegration, DocumentPublisher):
 
 def _identity(page: Page) -> Json:
     return {"id": page.title, "title": page.title, "url": page.url, "updated_at": page.updated_at}
-
-
-def _plain(snippet: str) -> str:
-    return " ".join(html.unescape(re.sub("<[^<>]*>", "", snippet)).split())

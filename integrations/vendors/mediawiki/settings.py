@@ -1,10 +1,10 @@
 """The settings that the source and the publisher share."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, HttpUrl, SecretStr, field_validator, model_validator
+from pydantic import Field, HttpUrl, SecretStr, field_validator
 
-from integrations.sdk import RequiredFieldsModel
+from integrations.sdk import RequiredFieldsModel, both_or_neither
 
 Name = Annotated[str, Field(max_length=255, coerce_numbers_to_str=True)]
 
@@ -45,8 +45,4 @@ class MediaWikiSettings(RequiredFieldsModel):
     def _drop_blanks(cls, names: list[str]) -> list[str]:
         return [name for name in names if name]
 
-    @model_validator(mode="after")
-    def _both_or_neither(self) -> Self:
-        if bool(self.username) != bool(self.password):
-            raise ValueError("Give both the bot user name and the bot password, or neither.")
-        return self
+    _login = both_or_neither("username", "password")

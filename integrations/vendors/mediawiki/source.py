@@ -18,6 +18,7 @@ from integrations.sdk import (
     Record,
     Skipped,
     SyncItem,
+    concerns_every_item,
 )
 
 from . import feeds
@@ -157,7 +158,7 @@ class Run:
         try:
             rendered = self._render(page, changed)
         except (IntegrationError, httpx.HTTPError, LookupError, TypeError) as error:
-            if _concerns_every_page(error):
+            if concerns_every_item(error) or _is_locked_out(error):
                 raise
             return Skipped(str(id), f"{page.title} could not be rendered: {_describe(error)}")
         if changed and not self._scope.admits_categories(rendered.categories):
@@ -179,14 +180,10 @@ class Run:
         )
 
 
-def _concerns_every_page(error: Exception) -> bool:
-    if isinstance(error, httpx.HTTPStatusError):
-        return error.response.status_code in (401, 429, 503)
+def _is_locked_out(error: Exception) -> bool:
     if isinstance(error, WikiError):
-        return error.kind == "rate_limited" or error.code in (*LOGIN_LOST, "readapidenied")
-    if isinstance(error, IntegrationError):
-        return error.kind in ("auth", "config")
-    return isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+        return error.code in (*LOGIN_LOST, "readapidenied")
+    return isinstance(error, IntegrationError) and error.kind in ("auth", "config")
 
 
 def _describe(error: Exception) -> str:

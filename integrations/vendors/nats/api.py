@@ -6,7 +6,7 @@ from typing import TypeVar
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from integrations.sdk import IntegrationError
+from integrations.sdk import IntegrationError, basic_auth
 
 from .ports import greets_like_nats, wrong_port
 from .replies import Connection, Connz, Healthz, Jsz, Routez, Subsz, Varz
@@ -29,9 +29,7 @@ class Api:
         self._http = http
         self._settings = settings
         self._base = str(settings.url).rstrip("/")
-        self._auth = httpx.Auth()
-        if settings.username and settings.password:
-            self._auth = httpx.BasicAuth(settings.username, settings.password.get_secret_value())
+        self._auth = basic_auth(settings.username, settings.password)
 
     def varz(self) -> Varz:
         return self._read(Varz, "varz")

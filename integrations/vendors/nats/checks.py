@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from integrations.sdk import Condition, Observation, Record, Unobserved, short_id
+from integrations.sdk import Condition, Observation, Unobserved, inventory_record
 
 from . import cluster, jetstream, server
-from .pages import Json
 from .replies import Connection, Connz, Jsz, Routez, Varz
 
 # A dropped client is an event. It counts as a condition for this long, so that a run sees it.
@@ -17,7 +16,7 @@ _STREAM_FACTS = ("subjects", "storage", "retention", "replicas", "max_messages",
 
 def quorum(varz: Varz, routez: Routez, jsz: Jsz) -> Iterator[Observation]:
     status, name = cluster.status(varz, routez, jsz), varz.server_name
-    yield _record("server", name, status | {"version": varz.version}, "version", "cluster")
+    yield inventory_record("Server", name, status | {"version": varz.version}, "version", "cluster")
     if status["jetstream"].get("quorum") == "lost":
         summary = f"JetStream has lost quorum, as {name} sees it"
         target = varz.cluster.name or name
@@ -27,11 +26,13 @@ def quorum(varz: Varz, routez: Routez, jsz: Jsz) -> Iterator[Observation]:
 def backlogs(varz: Varz, jsz: Jsz, limit: int) -> Iterator[Observation]:
     held = jetstream.select(jsz)
     for stream in jetstream.stream_rows(held, varz.server_name):
-        yield _record("stream", "{account}/{name}".format_map(stream), stream, *_STREAM_FACTS)
+        yield inventory_record(
+            "Stream", "{account}/{name}".format_map(stream), stream, *_STREAM_FACTS
+        )
     for consumer in jetstream.consumer_rows(held, varz.server_name):
         name, backlog = "{account}/{stream}/{name}".format_map(consumer), consumer["backlog"]
         if consumer["durable"]:
-            yield _record("consumer", name, consumer, "filters", "mode")
+            yield inventory_record("Consumer", name, consumer, "filters", "mode")
         if backlog is None:
             yield Unobserved(name)
         elif backlog >= limit:
@@ -61,10 +62,3 @@ def _slow(client: Connection, problem: str) -> Condition:
     target = f"{client.account}/{name}" if client.account else name
     evidence = server.connection_row(client)
     return Condition("slow_consumer", target, f"The client {name} {problem}", evidence=evidence)
-
-
-def _record(noun: str, name: str, row: Json, *fields: str) -> Record:
-    """Only fields that seldom change, or every run would rewrite it."""
-    data = {field: row[field] for field in fields if field in row}
-    text = "\n".join(f"{field}: {value}" for field, value in data.items())
-    return Record(short_id(f"{noun}:{name}"), f"{noun.capitalize()} {name}", text, data=data)

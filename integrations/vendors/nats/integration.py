@@ -5,7 +5,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from integrations.sdk import Check, InfrastructureMonitor, IntegrationError, Observation, tool
+from integrations.sdk import (
+    Check,
+    InfrastructureMonitor,
+    IntegrationError,
+    Limit,
+    Observation,
+    tool,
+)
 
 from . import checks, cluster, evidence, jetstream, server
 from .api import MAX_SCANNED, Api
@@ -13,7 +20,6 @@ from .pages import Json, page, row, window
 from .replies import Jsz
 from .settings import NatsSettings
 
-Limit = Annotated[int, Field(ge=1, le=200)]
 Offset = Annotated[int, Field(ge=0, le=10_000_000)]
 Name = Annotated[str, Field(max_length=255)]
 Cid = Annotated[int, Field(ge=1, lt=2**53)]

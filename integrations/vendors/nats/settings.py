@@ -1,10 +1,10 @@
 """Where the monitoring port is, and how to pass a proxy in front of it."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import AnyUrl, Field, SecretStr, UrlConstraints, field_validator, model_validator
+from pydantic import AnyUrl, Field, SecretStr, UrlConstraints, field_validator
 
-from integrations.sdk import RequiredFieldsModel
+from integrations.sdk import RequiredFieldsModel, both_or_neither
 
 # The address that clients use is the commonest mistake. It is let in so that it can get the same
 # `wrong_port` advice as the client port under http://.
@@ -46,8 +46,4 @@ class NatsSettings(RequiredFieldsModel):
             raise ValueError("Give the address without a ? or # part.")
         return url
 
-    @model_validator(mode="after")
-    def _both_or_neither(self) -> Self:
-        if bool(self.username) != bool(self.password):
-            raise ValueError("Give both the proxy's user name and its password, or neither.")
-        return self
+    _login = both_or_neither("username", "password")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from integrations.sdk import Condition, Observation, Record, Severity, Unobserved
+from integrations.sdk import Condition, Observation, Severity, Unobserved, inventory_record
 
 from .shaping import Json
 
@@ -17,13 +17,6 @@ _SMART: dict[str, tuple[Severity, str]] = {
 }
 
 
-def record(noun: str, name: str, row: Json, *fields: str) -> Record:
-    """Only fields that seldom change, or every run would rewrite it."""
-    data = {field: row[field] for field in fields if row[field] is not None}
-    text = "\n".join(f"{field}: {value}" for field, value in data.items())
-    return Record(f"{noun.lower().replace(' ', '_')}:{name}", f"{noun} {name}", text, data=data)
-
-
 def filesystems(rows: list[Json], full_percent: int) -> Iterator[Observation]:
     if not all(row["mount_point"] for row in rows):
         # Without its mount point it has another name, so it may be any that seems to be gone.
@@ -31,7 +24,7 @@ def filesystems(rows: list[Json], full_percent: int) -> Iterator[Observation]:
     for row in rows:
         name, used = row["name"], row["used_percent"]
         shown = row["label"] or name
-        yield record("Filesystem", name, row, "device", "label", "type", "size_bytes")
+        yield inventory_record("Filesystem", name, row, "device", "label", "type", "size_bytes")
         if row["state"] == "missing":
             yield Condition("filesystem_missing", name, f"{shown} is missing", "", "critical", row)
         if row["state"] == "missing" or used is None:
@@ -63,7 +56,7 @@ def is_asleep(disk: Json) -> bool:
 def services(rows: list[Json]) -> Iterator[Observation]:
     for row in rows:
         name = str(row["name"])
-        yield record("Service", name, row, "title", "enabled")
+        yield inventory_record("Service", name, row, "title", "enabled")
         if row["enabled"] is None or (row["enabled"] and row["running"] is None):
             yield Unobserved(name)
         elif row["enabled"] and not row["running"]:

@@ -1,24 +1,24 @@
 """The integration and its tools."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Any
-
-from pydantic import Field
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from integrations import sdk
-from integrations.sdk import IntegrationError, Observation, capped, tool
+from integrations.sdk import (
+    IntegrationError,
+    Limit,
+    Observation,
+    capped,
+    capped_evidence,
+    inventory_record,
+    tool,
+)
 
 from . import checks, shaping
 from .rpc import NOT_ADMINISTRATOR, Rpc
 from .settings import OpenMediaVaultSettings
 from .shaping import Json
-
-Limit = Annotated[int, Field(ge=1, le=200)]
-
-
-def _listed(noun: str) -> Callable[[Json], str]:
-    return lambda found: f"Listed {found['returned']} of {found['total']} {noun}(s)."
 
 
 class OpenMediaVault(sdk.InfrastructureMonitor):
@@ -61,7 +61,7 @@ class OpenMediaVault(sdk.InfrastructureMonitor):
 
     def _check_system(self) -> Iterable[Observation]:
         system = self.system()
-        return [checks.record("System", system["hostname"], system, "version", "kernel")]
+        return [inventory_record("System", system["hostname"], system, "version", "kernel")]
 
     def _check_filesystems(self) -> Iterable[Observation]:
         return checks.filesystems(self._filesystems(), self.settings.full_percent)
@@ -69,7 +69,7 @@ class OpenMediaVault(sdk.InfrastructureMonitor):
     def _check_disks(self) -> Iterator[Observation]:
         disks = self._disks()
         for disk in disks:
-            yield checks.record("Disk", disk["name"], disk, "device", "model", "size_bytes")
+            yield inventory_record("Disk", disk["name"], disk, "device", "model", "size_bytes")
         if self.settings.let_disks_sleep and any(map(checks.is_asleep, disks)):
             yield sdk.Unobserved(reason="SMART is not read while a disk sleeps.")
         else:
@@ -77,7 +77,7 @@ class OpenMediaVault(sdk.InfrastructureMonitor):
 
     def _check_shared_folders(self) -> Iterator[Observation]:
         for folder in self._shared_folders():
-            yield checks.record("Shared folder", folder["name"], folder, "path", "device")
+            yield inventory_record("Shared folder", folder["name"], folder, "path", "device")
 
     @tool(
         writes=False,
@@ -91,7 +91,9 @@ class OpenMediaVault(sdk.InfrastructureMonitor):
             raise IntegrationError("auth", NOT_ADMINISTRATOR)  # Others get only name and time.
         return shaping.system(reply)
 
-    @tool(writes=False, use_cases=["How much space is left?"], evidence=_listed("filesystem"))
+    @tool(
+        writes=False, use_cases=["How much space is left?"], evidence=capped_evidence("filesystem")
+    )
     def filesystems(self, limit: Limit = 50) -> Json:
         """List filesystems, missing ones too. Returns each one's state, size and use.
 
@@ -100,7 +102,7 @@ class OpenMediaVault(sdk.InfrastructureMonitor):
         """
         return capped("filesystems", self._filesystems(), limit)
 
-    @tool(writes=False, use_cases=["Is a disk failing, or hot?"], evidence=_listed("disk"))
+    @tool(writes=False, use_cases=["Is a disk failing, or hot?"], evidence=capped_evidence("disk"))
     def disks(self, smart: bool = False, limit: Limit = 50) -> Json:
         """List disks. Returns each one's serial number as its name, model, size and temperature.
 
@@ -110,7 +112,11 @@ class OpenMediaVault(sdk.InfrastructureMonitor):
         """
         return capped("disks", self._smart() if smart else self._disks(), limit)
 
-    @tool(writes=False, use_cases=["Where is a share stored?"], evidence=_listed("shared folder"))
+    @tool(
+        writes=False,
+        use_cases=["Where is a share stored?"],
+        evidence=capped_evidence("shared folder"),
+    )
     def shared_folders(self, limit: Limit = 50) -> Json:
         """List shared folders. Returns each one's name, device and path on that device.
 
@@ -119,7 +125,9 @@ class OpenMediaVault(sdk.InfrastructureMonitor):
         """
         return capped("shared_folders", self._shared_folders(), limit)
 
-    @tool(writes=False, use_cases=["Is SMB, NFS or SSH running?"], evidence=_listed("service"))
+    @tool(
+        writes=False, use_cases=["Is SMB, NFS or SSH running?"], evidence=capped_evidence("service")
+    )
     def services(self, limit: Limit = 50) -> Json:
         """List services. Returns whether each is enabled and whether it is running.
 

@@ -114,7 +114,7 @@ class Rpc:
 def _envelope(answer: httpx.Response) -> dict[str, Any] | None:
     try:
         reply = answer.json()
-    except (ValueError, httpx.ResponseNotRead):
+    except ValueError:
         return None
     return reply if isinstance(reply, dict) and {"response", "error"} <= reply.keys() else None
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from email.utils import parsedate_to_datetime
+from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from integrations.sdk import IntegrationError
+from integrations.sdk import IntegrationError, basic_auth, server_time
 
 from .posts import Account, Post, Site
 from .settings import WordPressSettings
@@ -21,7 +21,7 @@ Shape = TypeVar("Shape")
 class Page(NamedTuple):
     posts: list[Post]
     total: int
-    sent_at: float | None  # By the site's clock.
+    sent_at: datetime | None
 
 
 class Api:
@@ -29,15 +29,15 @@ class Api:
         self._http = http
         home = re.split(r"[?#]|/(?:wp-admin|wp-json|wp-login\.php)\b", str(settings.url))[0]
         self._url = f"{home.rstrip('/')}/"
-        username, password = settings.username, settings.password
-        self._auth = (username, password.get_secret_value()) if username and password else None
+        self._auth = basic_auth(settings.username, settings.password)
+        self._has_account = bool(settings.username)
 
     def site(self) -> Site:
         return _parsed(Site, self._send("GET", "/", {"_fields": "name,namespaces"}))
 
     def account(self) -> Account | None:
         """Call this first: elsewhere, WordPress treats a wrong password as no password."""
-        if not self._auth:
+        if not self._has_account:
             return None
         try:
             return _parsed(Account, self._send("GET", "/wp/v2/users/me", {"context": "edit"}))
@@ -67,7 +67,7 @@ class Api:
                 raise IntegrationError(
                     "body", "The reply has no X-WP-Total header. Check that no proxy removes it."
                 )
-            yield Page(posts, int(total), _sent_at(response))
+            yield Page(posts, int(total), server_time(response))
             if offset + PAGE_SIZE >= int(total):
                 return
             offset += PAGE_SIZE - 1
@@ -105,10 +105,3 @@ def _parsed(shape: type[Shape], response: httpx.Response) -> Shape:
             "The reply is not from WordPress's REST API. Check the address, and that no "
             "sign-in page or plug-in stands in front of the API.",
         ) from None
-
-
-def _sent_at(response: httpx.Response) -> float | None:
-    try:
-        return parsedate_to_datetime(response.headers.get("date", "")).timestamp()
-    except ValueError:
-        return None

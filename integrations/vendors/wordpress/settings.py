@@ -1,10 +1,10 @@
 """The settings that the source and the publisher share."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, HttpUrl, SecretStr, model_validator
+from pydantic import Field, HttpUrl, SecretStr
 
-from integrations.sdk import RequiredFieldsModel
+from integrations.sdk import RequiredFieldsModel, both_or_neither
 
 
 class WordPressSettings(RequiredFieldsModel):
@@ -27,8 +27,4 @@ class WordPressSettings(RequiredFieldsModel):
         description="By their names in the REST API. New documents are published as the first.",
     )
 
-    @model_validator(mode="after")
-    def _both_or_neither(self) -> Self:
-        if bool(self.username) != bool(self.password):
-            raise ValueError("Give both the user name and the application password, or neither.")
-        return self
+    _login = both_or_neither("username", "password")

@@ -94,5 +94,5 @@ class WordPressSource(WordPressIntegration, DocumentSource):
 def _version(post: Post, page: Page) -> str | None:
     if not post.updated_at or not page.sent_at:
         return None
-    has_settled = page.sent_at - post.updated_at.timestamp() > SETTLING_SECONDS
+    has_settled = (page.sent_at - post.updated_at).total_seconds() > SETTLING_SECONDS
     return f"{post.updated_at.isoformat()} {post.link}" if has_settled else None
