@@ -13,6 +13,7 @@ from integrations.services.calling import audit
 from integrations.services.connecting import live
 from integrations.services.sync.engine import work_through_queue
 from integrations.services.team import data_sets, keys
+from tests.plugins import scripted_source
 
 
 class AsgiTransport(httpx.BaseTransport):
@@ -87,6 +88,11 @@ class Space:
     def decide(self, call, decision, **body):
         return self.api.post(f"calls/{call['id']}/{decision}/", json=body)
 
+    def call(self, agent, path, /, **arguments):
+        """How an agent's call ended, approved if it had to be."""
+        made = agent.post(path, json=arguments).json()
+        return self.decide(made, "approve").json() if made.get("status") == "pending" else made
+
     def member(self, role):
         """This data set as a new person with that role sees it."""
         user = User.objects.create_user(f"{role}-{User.objects.count()}")
@@ -120,3 +126,10 @@ def register(settings, monkeypatch):
 
     yield add
     registry.cache_clear()
+
+
+@pytest.fixture
+def script(register):
+    """The registered class of the source "scripted". Set its `listing`."""
+    register(scripted := scripted_source())
+    return scripted

@@ -8,17 +8,11 @@ from integrations.agents import AgentBuilder, AgentConfig
 from integrations.sdk import Record, ToolDef
 from integrations.services.calling.results import MAX_RESULT_CHARACTERS
 from tests.mcp_server.wire import Wire
-from tests.plugins import scripted_provider, scripted_source
+from tests.plugins import scripted_provider
 
 pytestmark = pytest.mark.database
 
 BOTH = {"search_records", "get_record"}
-
-
-@pytest.fixture
-def script(register):
-    register(scripted := scripted_source())
-    return scripted
 
 
 @pytest.fixture

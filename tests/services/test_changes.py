@@ -12,7 +12,6 @@ from integrations import models
 from integrations.sdk import Checkpoint, Record
 from integrations.services.sync import deletions
 from integrations.services.sync.engine import work_through_queue
-from tests.plugins import scripted_source
 
 pytestmark = pytest.mark.database
 
@@ -42,10 +41,9 @@ def titled(letters):
 
 
 @pytest.fixture
-def script(register):
-    register(scripted := scripted_source())
-    scripted.listing = titled("abcde")
-    return scripted
+def script(script):
+    script.listing = titled("abcde")
+    return script
 
 
 @pytest.fixture

@@ -11,16 +11,9 @@ from integrations.sdk import Checkpoint, IntegrationError, Record
 from integrations.services.refusals import Invalid
 from integrations.services.sync import runs, schedules
 from integrations.services.sync.engine import work_through_queue
-from tests.plugins import scripted_source
 from tests.servers.scripted import Reply
 
 pytestmark = pytest.mark.database
-
-
-@pytest.fixture
-def script(register):
-    register(scripted := scripted_source())
-    return scripted
 
 
 @pytest.fixture

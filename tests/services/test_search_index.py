@@ -15,15 +15,8 @@ from integrations.services.search import backlog, finder, indexer, progress
 from integrations.services.sync import engine, runs
 from integrations.services.sync.lease import Lease
 from integrations.services.team import data_sets
-from tests.plugins import scripted_source
 
 pytestmark = pytest.mark.database
-
-
-@pytest.fixture
-def script(register):
-    register(scripted := scripted_source())
-    return scripted
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from integrations import models
 from integrations.sdk import Record
 from integrations.services.sync import engine, runs
 from integrations.services.sync.lease import Lease
-from tests.plugins import scripted_source
 from tests.web.conftest import Browser
 
 pytestmark = pytest.mark.database
@@ -15,10 +14,9 @@ PAGES = [Record(n, f"Page {n}", f"Body {n}") for n in range(30)]
 
 
 @pytest.fixture
-def script(register):
-    register(scripted := scripted_source())
-    scripted.listing = PAGES
-    return scripted
+def script(script):
+    script.listing = PAGES
+    return script
 
 
 @pytest.fixture

@@ -18,15 +18,10 @@ from integrations.sdk import (
 )
 from integrations.services.sync import engine, records, runs, store
 from integrations.services.sync.lease import Lease
-from tests.plugins import TOKEN, scripted_source
+from tests.outcomes import counts
+from tests.plugins import TOKEN
 
 pytestmark = pytest.mark.database
-
-
-@pytest.fixture
-def script(register):
-    register(scripted := scripted_source())
-    return scripted
 
 
 @pytest.fixture
@@ -41,10 +36,6 @@ def source(space, script):
 
 def pages(count, start=0):
     return [Record(n, f"Page {n}", f"Text {n}") for n in range(start, start + count)]
-
-
-def counts(run):
-    return run["status"], *(run[name] for name in ("added", "changed", "deleted", "skipped"))
 
 
 def test_a_run_counts_what_it_did(space, script, source):

@@ -176,9 +176,7 @@ def relist(space, connection):
 
 
 def call(space, agent, name, **arguments):
-    """The call's end, approved if it has to be."""
-    made = agent.post(f"tools/{name}/", json=arguments).json()
-    return space.decide(made, "approve").json() if made["status"] == "pending" else made
+    return space.call(agent, f"tools/{name}/", **arguments)
 
 
 def start_sign_in(space, connection):

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.outcomes import counts
 from tests.servers.scripted import Reply
-from tests.vendors.test_folder import counts
 
 
 def rss(*items, encoding="utf-8"):
@@ -87,6 +87,13 @@ def test_the_parser_opens_nothing_that_a_reply_names(space, upstream, tmp_path):
         space.sync(connection)
     assert not space.records()
     assert {seen.path for seen in upstream.seen} == {"/feed"}
+
+
+def test_an_entry_that_is_nested_too_deeply_is_skipped_alone(space, upstream):
+    deep = f"<guid>1</guid><description><![CDATA[{'<ul><li>' * 1100}Deep]]></description>"
+    upstream.routes["/feed"] = rss("<guid>2</guid><title>Shallow</title>", deep)
+    run = space.sync(space.connect("feed", url=f"{upstream.url}/feed"))
+    assert counts(run) == ("partial", 1, 0, 0, 1)
 
 
 def test_a_password_is_sent(space, upstream):

@@ -5,6 +5,7 @@ import pytest
 
 from integrations.sdk import MANUAL, IntegrationError, file_roots, is_wanted
 from integrations.vendors.folder import FolderSource
+from tests.outcomes import counts
 
 
 @pytest.fixture
@@ -22,10 +23,6 @@ def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
-
-
-def counts(run):
-    return run["status"], run["added"], run["changed"], run["deleted"], run["skipped"]
 
 
 def refusal(space, path):

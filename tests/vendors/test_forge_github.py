@@ -93,12 +93,7 @@ def github(upstream):
 def call(space, github):
     space.connect("github", **github.settings)
     agent = space.agent()
-
-    def call(tool, **arguments):
-        made = agent.post(f"resolve/issue-tracker/{tool}/", json=arguments).json()
-        return space.decide(made, "approve").json() if made["status"] == "pending" else made
-
-    return call
+    return lambda tool, **given: space.call(agent, f"resolve/issue-tracker/{tool}/", **given)
 
 
 def writes(github):

@@ -9,6 +9,7 @@ import pytest
 
 from integrations.sdk import Checkpoint
 from integrations.vendors.forges import GiteaSource, issue_sync, source
+from tests.outcomes import counts
 from tests.servers.processes import wait_until
 from tests.servers.scripted import Reply
 
@@ -37,10 +38,6 @@ def next_second():
     """Gitea stamps changes in whole seconds."""
     second = int(time.time())
     wait_until(lambda: int(time.time()) > second)
-
-
-def counts(run):
-    return run["status"], run["added"], run["changed"], run["deleted"], run["skipped"]
 
 
 def texts(space):
@@ -72,6 +69,15 @@ def test_files_are_created_edited_renamed_and_deleted(space, connect, repository
     assert now["file:moved.md"] == "Page 2"
     assert not {"file:docs/page-2.md", "file:docs/page-3.md"} & set(now)
     assert counts(space.sync(connection, full=True)) == ("succeeded", 0, 0, 0, 0)
+
+
+def test_a_path_too_long_for_an_id_is_synced_and_deleted(space, connect, repository):
+    path = "/".join(["a" * 165] * 3) + ".md"  # 500 characters, the most that Gitea takes.
+    repository.commit({path: "Deep"})
+    connection = connect()
+    assert counts(space.sync(connection)) == ("succeeded", 2, 0, 0, 0)
+    repository.commit({path: None})
+    assert counts(space.sync(connection)) == ("succeeded", 0, 0, 1, 0)
 
 
 def test_issues_are_created_edited_renamed_and_deleted(space, connect, repository):

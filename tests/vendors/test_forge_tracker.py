@@ -14,12 +14,7 @@ def connection(space, repository):
 @pytest.fixture
 def call(space, connection):
     agent = space.agent()
-
-    def call(tool, **arguments):
-        made = agent.post(f"resolve/issue-tracker/{tool}/", json=arguments).json()
-        return space.decide(made, "approve").json() if made.get("status") == "pending" else made
-
-    return call
+    return lambda tool, **given: space.call(agent, f"resolve/issue-tracker/{tool}/", **given)
 
 
 def found(call, query="", **options):

@@ -3,9 +3,9 @@ import json
 import httpx
 import pytest
 
-from integrations.sdk import IntegrationError
 from integrations.sdk.introspection import tools_of, types_of
 from integrations.vendors.mediawiki import MediaWikiPublisher, MediaWikiSource
+from tests.outcomes import refusal
 from tests.servers.mediawiki import LIGHTHOUSE, ODD_TITLES
 from tests.servers.scripted import Reply
 
@@ -18,12 +18,6 @@ def reader(wiki):
 @pytest.fixture
 def publisher(private_wiki):
     return MediaWikiPublisher.from_settings(private_wiki.settings())
-
-
-def refusal(method, *arguments):
-    with pytest.raises(IntegrationError) as raised:
-        method(*arguments)
-    return raised.value
 
 
 def titles(summaries):

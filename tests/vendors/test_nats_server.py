@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from integrations.sdk import IntegrationError
 from integrations.sdk.introspection import tools_of
 from integrations.vendors.nats import Nats, api, integration
+from tests.outcomes import refusal
 from tests.servers.nats import NatsServer, nats_clients
 from tests.servers.processes import wait_until
 
@@ -51,12 +51,6 @@ def nats(server):
 
 def column(rows, field="name"):
     return [row.get(field) for row in rows]
-
-
-def refusal(method, **arguments):
-    with pytest.raises(IntegrationError) as raised:
-        method(**arguments)
-    return raised.value
 
 
 def test_verify_and_the_name(nats, server):

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from integrations.vendors import s3
+from tests.outcomes import counts
 from tests.servers.scripted import Reply
-from tests.vendors.test_folder import counts
 
 
 def test_create_edit_rename_and_delete(space, bucket):

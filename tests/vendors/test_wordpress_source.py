@@ -3,8 +3,8 @@
 import pytest
 
 from integrations.vendors.wordpress import api
+from tests.outcomes import counts
 from tests.servers.scripted import Reply
-from tests.vendors.test_folder import counts
 
 
 @pytest.fixture
