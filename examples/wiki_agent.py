@@ -62,16 +62,21 @@ def main():
     parser.add_argument("agent", help="The agent's name.")
     parser.add_argument("title", help="The page to edit.")
     parser.add_argument("line", help="What to add to it.")
-    parser.add_argument("--connection", default="wiki", help="Its slug. Default: wiki.")
+    parser.add_argument("--connection", help="Its slug. Default: the publisher added last.")
     given = parser.parse_args()
 
     try:
         builder = AgentBuilder(AgentConfig(data_set=given.data_set, agent=given.agent))
     except IntegrationError as error:
         sys.exit(error.message)
+    tools = builder.build_tools()
+    slugs = [tool.name.removesuffix("_publish") for tool in tools if tool.name.endswith("_publish")]
+    connection = given.connection or next(iter(slugs), None)
+    if connection not in slugs:
+        sys.exit(f"{given.agent} can publish to these connections: {', '.join(slugs) or 'none'}.")
     agent = create_agent(
-        ScriptedModel(connection=given.connection, title=given.title, line=given.line),
-        builder.build_tools(),
+        ScriptedModel(connection=connection, title=given.title, line=given.line),
+        tools,
         system_prompt=f"You keep a wiki up to date.\n\n{builder.skill_cards()}",
     )
 

@@ -71,9 +71,18 @@ async def wait_if_asked(request: Incoming, slug: str, id: str) -> None:
 
 
 async def _call(request: Incoming, toolbox: Toolbox, offer: Offer) -> Reply:
+    if request.query:
+        _refuse_arguments_in(request.query, offer)
     arguments, key = bodies.parse_object(request.body), request.headers.get("idempotency-key", "")
     outcome = await gate.call(toolbox.access, offer, arguments, Call.Via.REST, key)
     return _HTTP_STATUS.get(outcome.call.status, 200), outcome.as_json()
+
+
+def _refuse_arguments_in(query: str, offer: Offer) -> None:
+    """Ignoring one would run another call than the one that was meant."""
+    if names := parse_qs(query).keys() & offer.spec.input_schema.get("properties", {}).keys():
+        advice = ["Send it in the body, which is a JSON object, and not in the address."]
+        raise Invalid.fields(dict.fromkeys(sorted(names), advice))
 
 
 def _listing(results: list[Any]) -> dict[str, Any]:

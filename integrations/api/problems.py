@@ -4,7 +4,8 @@ from http import HTTPStatus
 from typing import Any
 
 from .. import logs
-from ..services.refusals import RateLimited, Refusal
+from ..services.refusal_headers import headers as headers
+from ..services.refusals import Refusal
 
 CONTENT_TYPE = "application/problem+json"
 
@@ -17,12 +18,6 @@ def problem(refusal: Refusal) -> dict[str, Any]:
         "detail": refusal.detail,
         "errors": refusal.errors,
     }
-
-
-def headers(refusal: Refusal) -> dict[str, str]:
-    if isinstance(refusal, RateLimited):
-        return {"Retry-After": str(refusal.retry_after)}
-    return {"WWW-Authenticate": "Bearer"} if refusal.status == HTTPStatus.UNAUTHORIZED else {}
 
 
 class Unexpected(Refusal):

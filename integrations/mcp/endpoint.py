@@ -1,6 +1,7 @@
 """`/mcp/{slug}`: the checks that come before the protocol, which need none of the SDK."""
 
 import asyncio
+import json
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
@@ -8,11 +9,14 @@ from typing import Any
 
 from django.conf import settings
 
+from ..services import refusal_headers
 from ..services.calling import toolboxes
-from ..services.refusals import Forbidden, NotFound
+from ..services.calling.toolbox import Toolbox
+from ..services.refusals import Forbidden, NotFound, Refusal
 from ..services.team import keys
 
-PREFIX = "/mcp/"
+PREFIX = "/mcp"
+_INVALID_REQUEST = -32600
 
 
 class Endpoint:
@@ -22,18 +26,44 @@ class Endpoint:
     async def __call__(
         self, headers: Mapping[str, str], body: bytes, scope: Any, receive: Any, send: Any
     ) -> None:
-        """Raises Refusal before it has sent anything."""
-        if "origin" in headers and _plain(headers["origin"]) != _plain(settings.PUBLIC_URL):
-            raise Forbidden("A web page may call this only from the origin TIDEGATE_PUBLIC_URL.")
-        key = keys.from_header(headers.get("authorization", ""))
-        if not (slug := scope["path"].removeprefix(PREFIX).removesuffix("/")):
-            raise NotFound(f"Name a data set, as in {PREFIX}handbook.")
-        toolbox = await toolboxes.for_key(key, slug)
+        try:
+            toolbox = await _admit(headers, scope["path"])
+        except Refusal as refusal:
+            await _refuse(refusal, send)
+            return
         if self._serve is None:
             # The SDK takes most of a second and 70 MB to import, and many never use it.
             await asyncio.to_thread(import_module, "mcp")  # Not from the middle, beside a vendor.
             self._serve = (await asyncio.to_thread(import_module, ".server", __package__)).serve
         await self._serve(toolbox, body, scope, receive, send)
+
+
+async def _admit(headers: Mapping[str, str], path: str) -> Toolbox:
+    if "origin" in headers and _plain(headers["origin"]) != _plain(settings.PUBLIC_URL):
+        raise Forbidden("A web page may call this only from the origin TIDEGATE_PUBLIC_URL.")
+    key = keys.from_header(headers.get("authorization", ""))
+    if not (address := re.fullmatch(f"{PREFIX}/([^/]+)/?", path)):
+        raise NotFound(
+            f"The address ends with a data set's slug, as in {PREFIX}/handbook. "
+            "The transport is Streamable HTTP."
+        )
+    return await toolboxes.for_key(key, address[1])
+
+
+async def _refuse(refusal: Refusal, send: Any) -> None:
+    """As a JSON-RPC error, because the official client drops the words of any other body."""
+    error = {"code": _INVALID_REQUEST, "message": refusal.detail}
+    body = json.dumps({"jsonrpc": "2.0", "id": None, "error": error}).encode()
+    headers = {
+        "content-type": "application/json",
+        "content-length": str(len(body)),
+        "cache-control": "no-store",
+        "x-content-type-options": "nosniff",
+        **refusal_headers.headers(refusal),
+    }
+    pairs = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+    await send({"type": "http.response.start", "status": refusal.status, "headers": pairs})
+    await send({"type": "http.response.body", "body": body})
 
 
 def _plain(origin: str) -> str:

@@ -1,5 +1,7 @@
 """A user's own script, as a process beside a real Tidegate and a real wiki."""
 
+import html
+import re
 import subprocess
 import sys
 
@@ -7,7 +9,7 @@ import pytest
 
 from tests.servers.processes import running, wait_until
 from tests.servers.tidegate import Tidegate, running_tidegate
-from tests.system.steps import HARBOUR, ROOT, connect, create_data_set, ok
+from tests.system.steps import HARBOUR, ROOT, connect, create_data_set, ok, signed_in
 
 EXAMPLE = [sys.executable, ROOT / "examples" / "wiki_agent.py", "harbour", "Editor"]
 WITHOUT_LANGCHAIN = """
@@ -31,7 +33,7 @@ def server(tmp_path_factory, private_wiki):
         server.client() as server.api,
     ):
         create_data_set(server.api)
-        connect(server.api, "mediawiki_publisher", private_wiki.settings(), "Wiki")
+        connect(server.api, "mediawiki_publisher", private_wiki.settings())
         ok(server.api.post(f"{HARBOUR}/agents/", json={"name": "Editor", "access": "all"}))
         yield server
 
@@ -57,6 +59,28 @@ def test_the_example_edits_the_wiki_once_approved(server, private_wiki, tmp_path
     private_wiki.delete(title)
 
 
+def test_the_example_names_the_connections_that_it_can_use(server):
+    [connection] = ok(server.api.get(f"{HARBOUR}/connections/"))["results"]
+
+    done = run([*EXAMPLE, "Title", "Line", "--connection", "wiki"], server)
+
+    assert done.stderr == f"Editor can publish to these connections: {connection['slug']}.\n"
+
+
+def test_the_script_on_the_agents_page_runs_and_knows_the_address(server):
+    [agent] = ok(server.api.get(f"{HARBOUR}/agents/"))["results"]
+    with signed_in(server) as client:
+        page = client.get(f"/{HARBOUR}/agents/{agent['id']}/").text
+    script = html.unescape(re.search(r'id="python-script"[^>]*>([^<]+)', page)[1])
+    write = "print([t for t in tools if t.metadata['writes']][0].invoke(dict(title='A', text='B')))"
+
+    done = run([sys.executable, "-c", f"{script}\n{write}"], server)
+
+    [call] = ok(server.api.get(f"{HARBOUR}/calls/", params={"status": "pending"}))["results"]
+    ok(server.api.post(f"{HARBOUR}/calls/{call['id']}/deny/"))
+    assert f"{server.url}/calls/{call['id']}/" in done.stdout
+
+
 def test_only_langchain_tools_need_langchain(server):
     done = run([sys.executable, "-c", WITHOUT_LANGCHAIN], server)
 
@@ -68,3 +92,11 @@ def test_a_script_with_the_wrong_data_folder_is_told_so(tmp_path):
     done = run([*EXAMPLE, "Title", "Line"], Tidegate(tmp_path))
 
     assert done.stderr.startswith("The database is not set up"), done.stderr
+
+
+def test_a_script_beside_a_project_of_its_own_is_told_so(tmp_path):
+    (tmp_path / "project.py").touch()
+
+    done = run([sys.executable, "-c", "import integrations.agents"], Tidegate(tmp_path))
+
+    assert "project.py hides Tidegate's own package" in done.stderr

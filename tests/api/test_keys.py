@@ -90,7 +90,7 @@ def test_a_key_expires_while_its_toolbox_is_cached(space, later):
     later(minutes=61)
 
     for response in on_every_surface(agent):
-        assert response.status_code == 401 and "expired on" in response.json()["detail"]
+        assert response.status_code == 401 and "expired on" in response.text
     assert revision.current() == before
     assert space.api.get("agents/").json()["results"][0]["keys"][-1]["status"] == "expired"
 
@@ -246,8 +246,10 @@ def test_each_request_counts_once_on_every_surface(space, remote):
     assert {answer.status_code for answer in answers} == {200}
 
     for refused in [*on_every_surface(agent), agent.get(f"{call}?wait=50")]:
-        assert refused.status_code == refused.json()["status"] == 429
-        assert refused.headers["content-type"] == "application/problem+json"
+        assert refused.status_code == 429
+        if not refused.url.path.startswith("/mcp/"):
+            assert refused.json()["status"] == 429
+            assert refused.headers["content-type"] == "application/problem+json"
         assert 1 <= int(refused.headers["retry-after"]) <= 60
 
     RateWindow.objects.update(ends_at=0)

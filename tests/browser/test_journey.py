@@ -69,7 +69,7 @@ def test_the_whole_journey(page, tidegate, wiki):
     printed = subprocess.run(
         shlex.split(line), env=os.environ | {"no_proxy": "*"}, capture_output=True, check=True
     )
-    assert json.loads(printed.stdout)["integration_type"] == "document-publisher"
+    assert json.loads(printed.stdout)["status"] == "succeeded"
 
     with tidegate.client(key) as agent:
         call = agent.post(

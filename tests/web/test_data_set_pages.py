@@ -111,7 +111,7 @@ def test_an_agents_life(root, source):
     key = re.search(r"tg_\w{20,}", shown)[0]
     agent = keys.authenticate(key).agent
     own = f"agents/{agent.pk}/"
-    assert "/api/v1/data-sets/handbook/resolve/document-source/" in shown
+    assert "/api/v1/data-sets/handbook/tools/search_records/" in shown
     assert key not in root.get(own).text + root.get("agents/").text
 
     root.post(own, {"name": "Reader"})

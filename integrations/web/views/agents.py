@@ -7,7 +7,7 @@ from ...services import listing
 from ...services.access import Access, find
 from ...services.calling import calls
 from ...services.team import agents, key_changes
-from .. import curl, mcp_settings
+from .. import curl, mcp_settings, python_script
 from ..filters import Filters
 from ..forms import AgentForm, bound, refusals_on
 from ..grant_editor import widest_first
@@ -47,6 +47,7 @@ def detail(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
         form=form,
         curl=curl.line("$TIDEGATE_KEY", _first_request(access, agent)),
         mcp=mcp_settings.text(access.data_set, "YOUR_KEY"),
+        script=python_script.text(agent),
     )
 
 
@@ -92,9 +93,15 @@ def delete(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
 
 def _new_key(request: HttpRequest, access: Access, agent: Agent, key: str) -> HttpResponse:
     # Shown in this reply only: a redirect would have to park the key in the session.
-    line = curl.line(key, _first_request(access, agent))
-    mcp = mcp_settings.text(access.data_set, key)
-    return show(request, "agents/new_key.html", agent=agent, key=key, curl=line, mcp=mcp)
+    return show(
+        request,
+        "agents/new_key.html",
+        agent=agent,
+        key=key,
+        curl=curl.line(key, _first_request(access, agent)),
+        mcp=mcp_settings.text(access.data_set, key),
+        script=python_script.text(agent),
+    )
 
 
 def _keys(access: Access, agent: Agent) -> QuerySet[ApiKey]:
