@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError
+from django.db.models import QuerySet
 
 from project import database
 
@@ -13,8 +14,12 @@ from ..models import Connection, DataSet
 from ..services import access
 from ..services.access import Access, Caller
 from ..services.refusals import Refusal
+from ..services.team import lookup
 
 Named = TypeVar("Named", DataSet, Connection)
+
+# Whoever can run commands can read the database and its key, so no role could hold them back.
+COMMAND_LINE = Caller(User(username="the command line", is_superuser=True))
 
 
 class ServiceCommand(BaseCommand):
@@ -37,9 +42,13 @@ def file_named(text: str) -> Path:
 
 
 def enter(data_set: DataSet) -> Access:
-    # Whoever can run commands can read the database and its key, so no role could hold them back.
-    owner = Caller(User(username="the command line", is_superuser=True))
-    return access.enter(owner, data_set.slug)
+    return access.enter(COMMAND_LINE, data_set.slug)
+
+
+def user_named(kind: str, name: str, users: QuerySet[User]) -> User:
+    if user := lookup.named(users, "username", name):
+        return user
+    raise _unknown(kind, name, users.order_by("username").values_list("username", flat=True))
 
 
 def data_set_named(name: str) -> DataSet:
@@ -52,7 +61,7 @@ def connections_of(data_set: DataSet, name: str | None) -> list[Connection]:
     return connections if name is None else [_named("connection", name, connections)]
 
 
-def unknown(kind: str, name: str, choices: Iterable[str]) -> CommandError:
+def _unknown(kind: str, name: str, choices: Iterable[str]) -> CommandError:
     listed = ", ".join(choices)
     advice = f"Choose from: {listed}." if listed else "There are none yet."
     return CommandError(f"There is no {kind} {name!r}. {advice}")
@@ -65,7 +74,7 @@ def _named(kind: str, name: str, rows: list[Named]) -> Named:
         or [row for row in rows if str(row.pk) == name]
     )
     if not found:
-        raise unknown(kind, name, (row.slug for row in rows))
+        raise _unknown(kind, name, (row.slug for row in rows))
     if len(found) > 1:
         slugs = ", ".join(row.slug for row in found)
         raise CommandError(f"More than one {kind} is called {name!r}. Choose from: {slugs}.")

@@ -89,6 +89,14 @@ class Connection(Sealed):
         return registry().integrations.get(self.integration)
 
     @property
+    def syncs(self) -> bool:
+        return self.entry is not None and self.entry.syncs
+
+    @property
+    def provides_tools(self) -> bool:
+        return self.entry is not None and self.entry.provides_tools
+
+    @property
     def manager_class(self) -> type[BaseIntegrationManager]:
         """For its rules. Without one of its own, those of the base class hold."""
         entry = self.entry

@@ -7,9 +7,9 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Model, Q, QuerySet
 
-from ..models import Agent, Connection, DataSet, Grant, Membership, Role
-from ..models.people import Standing
+from ..models import Agent, Connection, DataSet, Grant, Membership, Role, Standing
 from ..registry import registry
+from ..sdk.addresses import Reach
 from .plain import storable
 from .refusals import Forbidden, NotFound
 
@@ -34,6 +34,11 @@ class Caller:
     @property
     def is_guest(self) -> bool:
         return self.user is not None and Standing.of(self.user) == Standing.GUEST
+
+    @property
+    def reach(self) -> Reach:
+        """The furthest that an address which they save may lead."""
+        return Reach.PRIVATE if self.is_superuser else Reach.LISTED
 
     def require_person(self) -> User:
         if self.user is None:

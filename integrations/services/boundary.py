@@ -13,7 +13,7 @@ from typing import Any
 from ..sdk import ErrorKind, IntegrationError, ToolResult
 from ..sdk.errors import as_integration_error
 from ..sdk.scrubbing import Scrubber
-from .plain import storable
+from .plain import shortened, storable
 
 logger = logging.getLogger(__name__)
 
@@ -40,8 +40,7 @@ def failure_of(error: BaseException, scrubber: Scrubber) -> Failure:
 
 def one_line(text: object, scrubber: Scrubber) -> str:
     # Scrubbed before it is cut, or the start of a secret could be left.
-    line = " ".join(storable(scrubber.message(str(text))).split())
-    return line if len(line) <= MAX_LINE_LENGTH else line[: MAX_LINE_LENGTH - 1] + "…"
+    return shortened(" ".join(storable(scrubber.message(str(text))).split()), MAX_LINE_LENGTH)
 
 
 async def invoke(

@@ -4,9 +4,8 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.management import CommandError
 
-from ...services.access import Caller
 from ...services.team import key_changes
-from ..base import InstallationCommand, unknown
+from ..base import COMMAND_LINE, InstallationCommand, user_named
 
 
 class Command(InstallationCommand):
@@ -30,13 +29,9 @@ class Command(InstallationCommand):
                 "There are no users yet. Open the link that `tidegate serve` prints, "
                 "or run `tidegate createsuperuser`."
             )
-        active = User.objects.filter(is_active=True).order_by("username")
-        owner = active.filter(username=user).first()
-        if owner is None:
-            raise unknown("active user", user, active.values_list("username", flat=True))
         row, key = key_changes.create(
-            Caller(User(username="the command line", is_superuser=True)),
-            owner,
+            COMMAND_LINE,
+            user_named("active user", user, User.objects.filter(is_active=True)),
             name=options["name"],
             expires_at=options["expires"],
             requests_per_minute=options["requests_per_minute"],

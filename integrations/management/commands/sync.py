@@ -44,7 +44,7 @@ class Command(InstallationCommand):
         access = enter(data_set_named(data_set))
         sources = connections_of(access.data_set, connection)
         if connection is None:
-            sources = list(filter(_is_active_source, sources))
+            sources = [each for each in sources if each.syncs and each.status == each.Status.ACTIVE]
         if not sources:
             raise CommandError(f"{access.data_set} has no active connection that syncs.")
         embedded_broker.prepare(app)
@@ -72,11 +72,6 @@ class Command(InstallationCommand):
         label = f"{source.slug} (dry run)" if dry_run else source.slug
         self.stdout.write(f"{label}: {run.status}, {_counts(run)}. {run.detail}".strip())
         return run
-
-
-def _is_active_source(connection: Connection) -> bool:
-    is_source = connection.entry is not None and connection.entry.syncs
-    return is_source and connection.status == Connection.Status.ACTIVE
 
 
 def _follow(run: Run) -> Run:

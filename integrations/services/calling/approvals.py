@@ -123,9 +123,7 @@ def _offer_now(access: Access, call: Call) -> Offer:
     connection = access.connections().filter(pk=call.connection_id or 0).first()
     if connection is None:
         _end(call, Call.Status.EXPIRED, "The connection was deleted.")
-    is_down = (
-        connection.entry and connection.entry.provides_tools and not connection.catalogue_digest
-    )
+    is_down = connection.provides_tools and not connection.catalogue_digest
     if connection.status != Connection.Status.ACTIVE or is_down or not live.of(connection):
         raise Conflict(f"{connection} cannot be used now. The call keeps waiting.")
     if call.key_id is not None and not keys.lives_on(call.key_id):

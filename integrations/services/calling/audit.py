@@ -12,8 +12,7 @@ from functools import cache
 from django.db import Error, connection, connections, transaction
 from django.utils import timezone
 
-from ...models import Call, DataSet
-from ...models.tallies import Uncounted
+from ...models import Call, DataSet, Uncounted
 from ..operations import tallies
 
 logger = logging.getLogger(__name__)

@@ -88,7 +88,7 @@ def _version(connection: Connection) -> object:
 
 def of(access: Access, connection: Connection) -> Catalogue:
     access.require(Role.VIEWER)
-    if connection.entry is None or not connection.entry.provides_tools:
+    if not connection.provides_tools:
         raise Conflict(f"{connection} is not a tool provider.")
     return Catalogue.objects.filter(connection=connection).first() or Catalogue(
         connection=connection
@@ -161,8 +161,8 @@ def refresh(access: Access, connection: Connection) -> Catalogue:
 
 def refresh_and_wait_briefly(connection: Connection) -> None:
     """After saving, so that a provider that works has its tools at once."""
-    is_provider = connection.entry and connection.entry.provides_tools
-    if is_provider and not connection.authorization_problem and (ready := live.of(connection)):
+    is_listable = connection.provides_tools and not connection.authorization_problem
+    if is_listable and (ready := live.of(connection)):
         patience.wait_briefly(loop.submit(_refresh(connection, ready)), SAVE_WAITS_SECONDS)
 
 

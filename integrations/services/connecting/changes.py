@@ -8,6 +8,7 @@ from ...models import Connection
 from ...sdk.fields import leaves
 from ...sdk.scrubbing import Scrubber
 from ...sdk.settings import secrets_in
+from ..plain import shortened
 from ..team import history
 from . import stored
 
@@ -52,4 +53,4 @@ def between(before: Snapshot, after: Snapshot) -> dict[str, Any]:
 
 def _short(value: Any) -> Any:
     text = value if isinstance(value, str) else json.dumps(value)
-    return value if len(text) <= MAX_VALUE_LENGTH else text[: MAX_VALUE_LENGTH - 1] + "…"
+    return value if len(text) <= MAX_VALUE_LENGTH else shortened(text, MAX_VALUE_LENGTH)

@@ -125,7 +125,7 @@ def _require_secrets_again(
 
 
 def _reach(access: Access, addresses: Addresses) -> Reach:
-    allowed = Reach.PRIVATE if access.caller.is_superuser else Reach.LISTED
+    allowed = access.caller.reach
     all_public = bool(addresses)
     for path, found in addresses.items():
         for host in {Origin.of(address).host for address in found}:

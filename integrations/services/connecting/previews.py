@@ -11,7 +11,9 @@ from .. import loop
 from ..access import Access
 from ..boundary import failure_of, invoke, one_line
 from ..calling import patience
+from ..plain import shortened
 from ..refusals import Conflict
+from ..sync import managers
 from ..sync.rows import external_id, row_of
 from ..sync.store import items_of
 from .configured import Configured
@@ -79,16 +81,17 @@ class _Sampler:
 
     def _sync(self) -> None:
         """Through the type's own manager, as a dry run that belongs to no connection."""
-        manager_class = self._draft.entry.manager
-        assert manager_class is not None
-        manager = manager_class.__new__(manager_class)
-        manager.data_set_id, manager.connection_id = self._data_set_id, 0
-        manager.store, manager.dry_run = self._store, True
-        manager.report = lambda report: None
+        assert self._draft.entry.manager is not None
         try:
             self._built = self._draft.build()
-            manager_class.__init__(manager)
-            manager.sync(self._built)
+            managers.build(
+                self._draft.entry.manager,
+                data_set_id=self._data_set_id,
+                connection_id=0,
+                dry_run=True,
+                store=self._store,
+                report=lambda report: None,
+            ).sync(self._built)
         except _Enough:
             pass
         finally:
@@ -114,14 +117,10 @@ class _Sampler:
         except ValueError as error:
             self._skip(record.id, str(error))
         else:
-            sample = Sample(key, _cut(row.title), _cut(row.text), _cut(row.url), row.updated_at)
-            self._preview.records.append(sample)
+            title, text, url = (shortened(s, TEXT_LENGTH) for s in (row.title, row.text, row.url))
+            self._preview.records.append(Sample(key, title, text, url, row.updated_at))
 
     def _skip(self, id: object, reason: str) -> None:
         scrubber, skipped = self._draft.scrubber, self._preview.skipped
         if len(skipped) < RECORDS:
             skipped.append({"id": one_line(id, scrubber), "reason": one_line(reason, scrubber)})
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= TEXT_LENGTH else text[: TEXT_LENGTH - 1] + "…"

@@ -4,18 +4,18 @@ It lapses soon after its holder dies. The holder may have spent the refresh toke
 that forgive a second use do so only briefly.
 """
 
-import threading
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from django.db import Error, connection
+from django.db import Error
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from ...models import Connection
+from .. import heartbeat
 
 DURATION = timedelta(seconds=6)
 EXTEND_SECONDS = 1
@@ -30,12 +30,15 @@ def is_abandoned() -> Q:
 
 @contextmanager
 def held(row: QuerySet[Connection]) -> Iterator[None]:
-    mine, done = row.filter(renewal_lease=_take(row)), threading.Event()
-    threading.Thread(target=_extend, args=[mine, done], name="renewal", daemon=True).start()
+    mine = row.filter(renewal_lease=_take(row))
+
+    def extend() -> None:
+        mine.update(renewal_lease_ends_at=timezone.now() + DURATION)
+
     try:
-        yield
+        with heartbeat.beating(extend, every=EXTEND_SECONDS, at_most=LONGEST_SECONDS):
+            yield
     finally:
-        done.set()
         with suppress(Error):  # It lapses by itself.
             mine.update(renewal_lease="")
 
@@ -49,13 +52,3 @@ def _take(row: QuerySet[Connection]) -> str:
             break
         time.sleep(0.05)
     return token
-
-
-def _extend(mine: QuerySet[Connection], done: threading.Event) -> None:
-    deadline = time.monotonic() + LONGEST_SECONDS
-    while not done.wait(EXTEND_SECONDS) and time.monotonic() < deadline:
-        try:
-            mine.update(renewal_lease_ends_at=timezone.now() + DURATION)
-        except Error:
-            connection.close()
-    connection.close()

@@ -1,6 +1,5 @@
 """A connection's settings as they are stored, and the part of them that the host fills in."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -16,10 +15,8 @@ from ..plain import storable
 from ..refusals import Invalid
 from ..storage import vault
 from ..validation import MAX_ERRORS, messages_by_field
-from .merging import Fields
+from .merging import Fields, Values
 from .references import References
-
-Values = Mapping[str, Any]
 
 # Sealed with the settings, so that nobody can point one elsewhere through the database.
 _REFERENCES = "$references"

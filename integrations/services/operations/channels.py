@@ -105,7 +105,7 @@ def _check(access: Access, url: str) -> tuple[str, Reach]:
         raise Invalid.field(
             "url", f"Give one URL, on one line of up to {MAX_URL_LENGTH} characters."
         )
-    return courier.check(url, Reach.PRIVATE if access.caller.is_superuser else Reach.LISTED)
+    return courier.check(url, access.caller.reach)
 
 
 def _record(access: Access, action: str, channel: Channel, **more: bool) -> None:

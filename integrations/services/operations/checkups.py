@@ -10,8 +10,7 @@ from datetime import UTC, datetime, timedelta
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from ...models import Connection, Run
-from ...models.notifications import Checkup
+from ...models import Checkup, Connection, Run
 from ..connecting import verification
 from ..connecting.verification import Verdict
 from ..storage import vault

@@ -13,8 +13,7 @@ from django.db import connection, transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
-from ...models import Call, Run, Tally
-from ...models.tallies import LastSuccess, Uncounted
+from ...models import Call, LastSuccess, Run, Tally, Uncounted
 
 HOURS_KEPT_FOR = timedelta(days=90)
 DURATION_BOUNDS_MS = (10, 50, 250, 1000, 5000, 30_000)

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from ...models import Channel, DataSet, Notice
+from ..plain import shortened
 from .courier import Message
 
 LINES_OF_A_KIND = 3
@@ -55,4 +56,4 @@ def _link(data_set: DataSet, page: str) -> str:
 
 def _as_text(outside: str) -> str:
     line = "".join(filter(str.isprintable, " ".join(outside.split()))).translate(_LOOK_ALIKES)
-    return line if len(line) <= MAX_LINE_LENGTH else line[: MAX_LINE_LENGTH - 1] + "…"
+    return shortened(line, MAX_LINE_LENGTH)

@@ -10,8 +10,7 @@ from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.utils import ConnectionHandler
 
-from ...models import Authorization, Call, Connection, Installation, Invitation, Run
-from ...models.people import PasswordReset
+from ...models import Authorization, Call, Connection, Installation, Invitation, PasswordReset, Run
 from .. import revision
 from ..refusals import Conflict
 from . import archive, backups, formats, rotation, tables, vault

@@ -22,7 +22,7 @@ from ..connecting import configured
 from ..connecting.configured import Configured
 from ..search import indexer
 from ..storage import vault
-from . import deletions, findings, runs, schedules
+from . import deletions, findings, managers, runs, schedules
 from .lease import Interrupted, Lease
 from .store import Store, stopping
 
@@ -145,11 +145,14 @@ def _sync(lease: Lease, source: Configured, integration: BaseIntegration) -> _En
     store = _FollowedStore(lease, source.scrubber, from_beginning=integration.cursor is None)
     if run.is_scheduled or not run.full:
         integration._stored_versions = store.versions
-    manager = source.entry.manager.__new__(source.entry.manager)
-    manager.data_set_id, manager.connection_id = run.connection.data_set_id, run.connection_id
-    manager.store, manager.dry_run = store.store, run.dry_run
-    manager.report = partial(findings.take_report, lease, source.scrubber)
-    source.entry.manager.__init__(manager)
+    manager = managers.build(
+        source.entry.manager,
+        data_set_id=run.connection.data_set_id,
+        connection_id=run.connection_id,
+        dry_run=run.dry_run,
+        store=store.store,
+        report=partial(findings.take_report, lease, source.scrubber),
+    )
     try:
         manager.sync(integration)
     except BaseException as error:

@@ -1,21 +1,17 @@
 """A worker's hold on a run. Every commit proves it, so a worker that lost it can change nothing."""
 
-import logging
-import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import copy_context
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 from typing import Any, Self
 
-from django.db import Error, connection, transaction
+from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
 from ...models import Connection, Run
-
-logger = logging.getLogger(__name__)
+from .. import heartbeat
 
 DURATION = timedelta(seconds=45)
 _PROGRESS = (
@@ -54,7 +50,7 @@ class Lease:
         """A transaction that also stores the run's counts."""
         with transaction.atomic():
             rows = Connection.objects.select_for_update(no_key=True)
-            if not (rows.filter(pk=self.run.connection_id).values("pk") and self._renew()):
+            if not (rows.filter(pk=self.run.connection_id).values("pk") and self._extend()):
                 raise Interrupted
             yield
             self._row.update(**{name: getattr(self.run, name) for name in _PROGRESS})
@@ -62,25 +58,8 @@ class Lease:
     def release(self, status: Run.Status, **values: Any) -> None:
         self._row.update(status=status, lease="", **values)
 
-    @contextmanager
-    def kept_alive(self) -> Iterator[None]:
-        """Renew from a thread, because a source may be silent for longer than the lease."""
-        done = threading.Event()
+    def kept_alive(self) -> AbstractContextManager[None]:
+        return heartbeat.beating(self._extend, every=DURATION.total_seconds() / 4)
 
-        def renew_until_done() -> None:
-            while not done.wait(DURATION.total_seconds() / 4):
-                try:
-                    self._renew()
-                except Error as error:
-                    logger.warning("Could not renew the lease of %s: %s", self.run, error)
-                connection.close()
-
-        run = copy_context().run  # So that its log lines name the run.
-        threading.Thread(target=run, args=[renew_until_done], name="lease", daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
-
-    def _renew(self) -> bool:
+    def _extend(self) -> bool:
         return bool(self._row.update(lease_expires_at=timezone.now() + DURATION))

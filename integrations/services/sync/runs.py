@@ -28,7 +28,7 @@ def request(
 ) -> Run:
     """Queue a run, or give the one that is already active."""
     access.require(Role.OPERATOR)
-    if connection.entry is None or not connection.entry.syncs:
+    if not connection.syncs:
         raise Conflict(f"{connection} has nothing to sync, or its integration is not available.")
     if connection.status == Connection.Status.NEEDS_AUTHORIZATION:
         raise Conflict(f"{connection} needs authorization. Press Connect first.")

@@ -52,8 +52,7 @@ def change(connection: Connection, **timing: Unpack[Timing]) -> None:
     connection.full_every_hours = timing.get("full_every_hours", connection.full_every_hours)
     if not 0 <= connection.full_every_hours <= 24 * 366:
         raise Invalid.field("full_every_hours", "Give up to 8784 hours, or 0 for only on demand.")
-    is_source = connection.entry is not None and connection.entry.syncs
-    if is_source and before != (connection.schedule, connection.time_zone):
+    if connection.syncs and before != (connection.schedule, connection.time_zone):
         last = (
             connection.runs.filter(dry_run=False).order_by("pk").last() if connection.pk else None
         )

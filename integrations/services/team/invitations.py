@@ -9,8 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from ...models import DataSet, Invitation, Role
-from ...models.people import Standing
+from ...models import DataSet, Invitation, Role, Standing
 from .. import revision
 from ..access import Access, Caller, find, memberships_of
 from ..names import clean_name

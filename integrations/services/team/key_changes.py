@@ -9,8 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from ...models import Agent, ApiKey
-from ...models.keys import RateWindow
+from ...models import Agent, ApiKey, RateWindow
 from .. import revision
 from ..access import Caller, enter, find
 from ..names import clean_name

@@ -9,7 +9,7 @@ from datetime import datetime
 from django.db import Error, connection
 from django.utils import timezone
 
-from ...models.keys import ApiKey, RateWindow
+from ...models import ApiKey, RateWindow
 from ..refusals import RateLimited
 
 logger = logging.getLogger(__name__)

@@ -3,8 +3,7 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from ...models import Invitation, Membership, Role
-from ...models.people import PasswordReset, Standing
+from ...models import Invitation, Membership, PasswordReset, Role, Standing
 from ..access import Caller
 from . import history
 

@@ -6,7 +6,7 @@ from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.db import transaction
 from django.utils.http import urlsafe_base64_encode
 
-from ...models.people import PasswordReset
+from ...models import PasswordReset
 from .. import revision
 from ..access import Caller, find
 from ..refusals import Conflict, NotFound

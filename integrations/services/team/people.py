@@ -7,8 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from ...models import Membership
-from ...models.people import Guest, Standing
+from ...models import Guest, Membership, Standing
 from .. import revision
 from ..access import Caller, find, memberships_of
 from ..refusals import Conflict, Forbidden, Invalid

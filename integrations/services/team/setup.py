@@ -6,8 +6,7 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from ...models import Installation
-from ...models.people import Standing
+from ...models import Installation, Standing
 from .. import revision
 from ..access import Caller
 from ..refusals import NotFound

@@ -41,8 +41,8 @@ def callback(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 def after_connecting(connection: Connection) -> str:
     """A provider's page comes next, so that the admin sees which of its tools count as reads."""
-    slug, entry = connection.data_set.slug, connection.entry
-    if entry and entry.provides_tools and not connection.authorization_problem:
+    slug = connection.data_set.slug
+    if connection.provides_tools and not connection.authorization_problem:
         return reverse("provider", args=[slug, connection.pk])
     return reverse("connections", args=[slug])
 

@@ -38,7 +38,7 @@ class ScheduleForm(forms.Form):
 def edit(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     access.require(Role.ADMIN)
     connection = find(connections.listed(access), pk)
-    if connection.entry is None or not connection.entry.syncs:
+    if not connection.syncs:
         raise Conflict(f"{connection} has nothing to sync, or its integration is not available.")
     saved = {name: getattr(connection, name) for name in ScheduleForm.base_fields}
     form = bound(ScheduleForm, request, initial=saved)
