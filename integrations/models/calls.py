@@ -50,6 +50,8 @@ class Call(Sealed):
     request_hash = models.CharField(max_length=64, default="")
     idempotency_hash = models.CharField(max_length=64, default="")
     decided_by = models.CharField(max_length=150, default="")
+    # Who looked in the other system, where the outcome is unknown.
+    checked_by = models.CharField(max_length=150, default="")
     # Set once, by whoever wins the right to send it. It stays pending until the answer is in.
     started_at = models.DateTimeField(null=True)
     # Before the start, when the request lapses. After it, when the sender is taken for dead.

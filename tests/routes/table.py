@@ -125,6 +125,7 @@ PAGES = under(
     ("GET calls/export/?agent={agent}", VIEWER),
     ("POST calls/{pending}/approve/", OPERATOR),
     ("POST calls/{pending}/deny/", OPERATOR),
+    ("POST calls/{written}/checked/", OPERATOR, None, 409),
     ("POST calls/{written}/undo/", OPERATOR),
     ("POST writes/stop/", OPERATOR),
     ("POST writes/resume/", ADMIN),

@@ -177,6 +177,21 @@ def test_what_is_settled_is_left_out(access, source, provider):
     assert kinds(access) == {}
 
 
+def test_an_unknown_write_goes_once_it_is_checked(access, root, member):
+    (unknown := call(access, "unknown")).save()
+    page, checked = f"/calls/{unknown.pk}/", f"calls/{unknown.pk}/checked/"
+    assert "I have checked" not in member("viewer").get(page).text
+    assert "I have checked" in root.get(page).text
+    assert kinds(access) == {"unknown_writes": 1}
+
+    member("operator").post(checked)
+    text = root.post(checked, follow=True).text
+    assert "<dt>Checked by</dt><dd>operator</dd>" in text
+    assert "I have checked" not in text
+    assert kinds(access) == {}
+    assert Call.objects.get().status == "unknown"
+
+
 def test_a_connection_is_listed_once(access, source):
     Run.objects.update(status="failed", error_kind="config")
     Connection.objects.update(failures=1, check_kind="config", check_detail="Edit it.")

@@ -35,13 +35,14 @@ from ...models import (
     Run,
 )
 from ...registry import registry
-from ..access import Caller, memberships_of, visible_data_sets
+from ..access import Access, Caller, memberships_of, visible_data_sets
 from ..calling import audit, catalogues
+from ..refusals import Conflict
 from ..storage import vault
 
 # How many of each kind are named: in each of all data sets, and in one alone.
 CAUSES_OF_EACH, CAUSES_OF_ONE = 3, 50
-# Nobody can mark such a write as looked into, so it is shown for long enough to outlast a weekend.
+# Unless somebody checks such a write sooner. Long enough to outlast a weekend.
 UNKNOWN_SHOWN_FOR = timedelta(days=3)
 
 
@@ -102,6 +103,14 @@ def concerns(caller: Caller, data_set: DataSet | None = None) -> list[Concern]:
 
 def unknown_since() -> datetime:
     return timezone.now() - UNKNOWN_SHOWN_FOR
+
+
+def mark_checked(access: Access, call: Call) -> None:
+    """A person has looked in the other system. The call's status stays unknown."""
+    access.require(Role.OPERATOR)
+    if call.status != Call.Status.UNKNOWN:
+        raise Conflict("Only a call with an unknown outcome needs checking.")
+    Call.objects.filter(pk=call.pk, checked_by="").update(checked_by=str(access.caller))
 
 
 def _where_at_least(caller: Caller, role: Role) -> _DataSets:
@@ -170,6 +179,7 @@ def _unknown_writes(data_sets: _DataSets, limit: int) -> _Found:
         data_set__in=data_sets,
         status=Call.Status.UNKNOWN,
         writes=True,
+        checked_by="",
         pk__gte=audit.first_id_at(unknown_since()),
     )
     columns = ["connection_name", "caller", "tool", "error_message"]

@@ -63,6 +63,7 @@ _data_set: list[URLPattern | URLResolver] = [
     path("calls/export/", audit_log.export, name="export-audit-log"),
     path("calls/<uuid:pk>/approve/", approvals.approve, name="approve-call"),
     path("calls/<uuid:pk>/deny/", approvals.deny, name="deny-call"),
+    path("calls/<uuid:pk>/checked/", calls.mark_checked, name="check-call"),
     path("calls/<uuid:pk>/undo/", calls.undo, name="undo-call"),
     path("writes/stop/", data_sets.stop_writes, {"stopped": True}, name="stop-writes"),
     path("writes/resume/", data_sets.stop_writes, {"stopped": False}, name="resume-writes"),

@@ -1,4 +1,4 @@
-"""A call's own page, and undoing it."""
+"""A call's own page, and what a person does there after it was sent."""
 
 from uuid import UUID
 
@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 from ...models import Call
 from ...services.access import Access, Caller, find
 from ...services.calling import approvals, calls
+from ...services.operations import attention
 from ...services.refusals import Conflict
 from .. import readable
 from ..pages import data_set_page, page, show
@@ -31,6 +32,13 @@ def _detail(request: HttpRequest, access: Access, pk: UUID) -> HttpResponse:
         undo=calls.undo_of(call),
         current_tab="approvals" if call.awaits_approval else "audit-log",
     )
+
+
+@data_set_page("POST")
+def mark_checked(request: HttpRequest, access: Access, pk: UUID) -> HttpResponse:
+    attention.mark_checked(access, find(calls.listed(access), pk))
+    messages.success(request, "Noted. This write is no longer on the overview.")
+    return redirect("call", pk)
 
 
 @data_set_page("POST")
