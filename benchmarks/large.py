@@ -282,7 +282,7 @@ def report(bench, part, title, *sizes):
             rows[label].append(seconds)
     print(title.format(*sizes))
     for label, pair in rows.items():
-        line = f"  {label:<40}" + "".join(f"{ours * 1000:>9,.1f}" for ours, *_ in pair)
+        line = f"  {label:<40}" + "".join(f"{ours * 1000:>10,.1f}" for ours, *_ in pair)
         if len(pair[0]) > 1:
             ratios = [theirs / ours for ours, theirs in pair]
             line += "".join(f"{theirs * 1000:>10,.1f}" for _, theirs in pair)
@@ -319,7 +319,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--times", type=int, default=1, help="Multiplies the large sizes.")
     given = parser.parse_args()
-    print(f"{'Milliseconds':<42}{'Tidegate':>18}{'FastMCP':>20}   large: {TARGET} x wanted")
+    print(f"{'Milliseconds':<42}{'Tidegate':>20}{'FastMCP':>20}   large: {TARGET} x wanted")
     with running_bench() as bench:
         for part, title, small, large in map(PARTS.get, given.only):
             report(bench, part, title, small, large * given.times)
