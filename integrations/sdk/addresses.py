@@ -55,6 +55,14 @@ class Origin(NamedTuple):
         return self == other or is_upgrade
 
 
+def host_of(address: str) -> str:
+    """Its host, or nothing if it is malformed."""
+    try:
+        return Origin.of(address).host
+    except ValueError:
+        return ""
+
+
 @lru_cache(maxsize=256)
 def is_same_origin(own: str, other: str) -> bool:
     """Whether credentials for one web address may go to the other."""

@@ -69,6 +69,14 @@ def leaves(
             yield from leaves(field.children, value, f"{prefix}{field.name}.")
 
 
+def texts_in(value: Any) -> list[str]:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for item in value for text in texts_in(item)]
+    return [] if value is None or isinstance(value, bool) or value == "" else [str(value)]
+
+
 def _fields(schema: Schema, definitions: Schema, nested: bool) -> tuple[FieldSpec, ...]:
     required = schema.get("required", [])
     return tuple(

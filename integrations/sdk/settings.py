@@ -1,7 +1,7 @@
 """The model of an integration's settings."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import is_dataclass
 from functools import cache
 from typing import Any
@@ -15,14 +15,13 @@ from pydantic import (
     model_validator,
 )
 from pydantic.fields import FieldInfo
-from pydantic_core import InitErrorDetails, PydanticCustomError, to_jsonable_python
+from pydantic_core import InitErrorDetails, to_jsonable_python
 
-from .addresses import Origin
-from .fields import FieldSpec, Schema, fields_of, is_address_name, is_secret_name, leaves
+from .addresses import host_of
+from .fields import FieldSpec, Schema, fields_of, is_address_name, is_secret_name, leaves, texts_in
 from .scrubbing import MASK
-from .text import NOT_TEXT
+from .tidying import tidy_all
 
-_PASSWORD_IN_URL = re.compile(r"(?i)^[a-z][a-z0-9+.-]*://[^/?#\s]*:[^/?#\s]*@")
 _URL = re.compile(r"(?i)https?://\S+")
 
 
@@ -40,7 +39,7 @@ class RequiredFieldsModel(BaseModel):
         if not isinstance(values, Mapping):
             return values
         problems: list[InitErrorDetails] = []
-        tidied = _tidy_all(settings_fields(cls), values, (), problems)
+        tidied = tidy_all(settings_fields(cls), values, (), problems)
         if problems:
             raise ValidationError.from_exception_data(cls.__name__, problems, hide_input=True)
         return tidied
@@ -112,7 +111,10 @@ def _revealed(value: Any) -> Any:
 
 def secrets_in(fields: tuple[FieldSpec, ...], values: Mapping[str, Any]) -> list[str]:
     return [
-        text for _, field, value in leaves(fields, values) if field.secret for text in _texts(value)
+        text
+        for _, field, value in leaves(fields, values)
+        if field.secret
+        for text in texts_in(value)
     ]
 
 
@@ -126,7 +128,7 @@ def addresses_in(fields: tuple[FieldSpec, ...], values: Mapping[str, Any]) -> di
         path: found
         for path, field, value in declared_first
         if (field.address or not field.secret or field.kind == "json")
-        and (found := [text for text in _addresses(value, field.address) if _host(text)])
+        and (found := [text for text in _addresses(value, field.address) if host_of(text)])
     }
 
 
@@ -139,86 +141,3 @@ def _addresses(value: Any, is_declared: bool) -> Iterator[str]:
             yield from _addresses(item, is_declared)
     elif isinstance(value, str) and (is_declared or _URL.fullmatch(value)):
         yield value
-
-
-def _host(address: str) -> str:
-    try:
-        return Origin.of(address).host
-    except ValueError:
-        return ""
-
-
-def _texts(value: Any) -> Iterable[str]:
-    if isinstance(value, Mapping):
-        value = list(value.values())
-    if isinstance(value, list):
-        return [text for item in value for text in _texts(item)]
-    return [] if value is None or isinstance(value, bool) or value == "" else [str(value)]
-
-
-def _tidy_all(
-    fields: tuple[FieldSpec, ...],
-    values: Mapping[str, Any],
-    path: tuple[str, ...],
-    problems: list[InitErrorDetails],
-) -> dict[str, Any]:
-    known = {field.name: field for field in fields}
-    tidied = dict(values)
-    for name, value in values.items():
-        field = known.get(name)
-        try:
-            if field is None:
-                if path:  # A nested model may be a plain one that would ignore a misspelling.
-                    raise ValueError("There is no such setting.")
-            elif field.kind == "model" and isinstance(value, Mapping):
-                tidied[name] = _tidy_all(field.children, value, (*path, name), problems)
-            else:
-                tidied[name] = _tidy(field, value)
-                if field.required and tidied[name] == "":
-                    raise ValueError("This is required.")
-        except ValueError as problem:
-            error = PydanticCustomError("setting", "{reason}", {"reason": str(problem)})
-            problems.append({"type": error, "loc": (*path, name), "input": None})
-    return tidied
-
-
-def _tidy(field: FieldSpec, value: Any) -> Any:
-    if field.kind == "list" and isinstance(value, list):
-        return [_tidy(field, item) for item in value]
-    if field.kind == "map" and isinstance(value, Mapping):
-        return {str(key).strip(): _tidy(field, item) for key, item in value.items()}
-    if not isinstance(value, str):
-        if not field.secret and any(map(_PASSWORD_IN_URL.match, _texts(value))):
-            raise ValueError("Take the user name and password out of the address.")
-        return value
-    if NOT_TEXT.search(value):
-        raise ValueError("This holds a character that is not text.")
-    if field.secret:
-        return value
-    text = value.strip()
-    if _PASSWORD_IN_URL.match(text):
-        raise ValueError("Take the user name and password out of the address.")
-    if field.kind == "choice" and text not in field.choices:
-        return next((c for c in field.choices if str(c).lower() == text.lower()), text)
-    if not text and field.nullable and field.kind not in ("list", "map"):
-        return None
-    return _tidy_address(field, text) if field.address and text else text
-
-
-def _tidy_address(field: FieldSpec, address: str) -> str:
-    scheme, separator, rest = address.partition("://")
-    if not separator and field.needs_scheme:
-        raise ValueError("The address has no scheme. Start it with https:// or http://.")
-    if not separator and address.startswith("/"):
-        return address
-    authority = re.split("[/?#]", rest if separator else address)[0]
-    if "@" in authority:
-        raise ValueError("Take the user name and password out of the address.")
-    if not _host(address) or re.search(r"[\s\\]", authority):
-        raise ValueError("This is not a valid address. Check its host name and port.")
-    if not separator:
-        return address.rstrip("/")
-    # Authors append "/path" to a base. Elsewhere a final slash can name another resource.
-    if field.name.lower().endswith("base_url") or rest.rstrip("/") == authority:
-        rest = rest.rstrip("/")
-    return f"{scheme.lower()}://{rest}"
