@@ -9,6 +9,8 @@ from django.db import connection
 from integrations.models import Agent, Event
 from integrations.models.people import Standing
 from integrations.services.access import Caller, enter
+from integrations.services.connecting import connections
+from integrations.services.operations import channels
 from integrations.services.refusals import Refusal
 from integrations.services.team import (
     agents,
@@ -21,6 +23,7 @@ from integrations.services.team import (
     passwords,
     people,
 )
+from tests.plugins import scripted_source
 
 pytestmark = pytest.mark.database
 
@@ -82,7 +85,11 @@ def test_the_gate_follows_from_the_next_call(space, loss):
 
 
 @pytest.mark.parametrize("loss", ["removed", "demoted", "deactivated", "no longer superuser"])
-def test_a_request_under_way_cannot_use_a_role_that_was_taken_meanwhile(space, loss):
+def test_a_request_under_way_cannot_use_a_role_that_was_taken_meanwhile(space, register, loss):
+    register(scripted_source())
+    source = connections.create(space.access, "scripted", {})
+    channel = space.access.data_set.channels.create(name="Chat")
+    data_sets.stop_writes(space.access, True)
     root, user = space.access, space.member(None).user
     if loss == "no longer superuser":
         people.set_standing(root.caller, user, Standing.SUPERUSER)
@@ -105,6 +112,14 @@ def test_a_request_under_way_cannot_use_a_role_that_was_taken_meanwhile(space, l
         lambda: agents.delete(under_way, agent),
         lambda: key_changes.create(under_way.caller, agent),
         lambda: grants.revoke(under_way, agent.grants.get()),
+        lambda: connections.create(under_way, "scripted", {}),
+        lambda: connections.update(under_way, source, paused=True),
+        lambda: connections.delete(under_way, source),
+        lambda: channels.update(under_way, channel, name="Mine"),
+        lambda: channels.delete(under_way, channel),
+        lambda: data_sets.rename(under_way, "Mine"),
+        lambda: data_sets.stop_writes(under_way, False),
+        lambda: data_sets.keep_audit_for(under_way, 1),
         lambda: data_sets.delete(under_way),
     )
     assert Event.objects.count() == recorded

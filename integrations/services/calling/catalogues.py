@@ -19,7 +19,7 @@ from ..connecting import live
 from ..connecting.live import Live
 from ..plain import fingerprint
 from ..refusals import Conflict, Invalid
-from ..team import history
+from ..team import data_sets, history
 from . import calls, patience, provided
 from .provided import Definitions
 
@@ -123,9 +123,8 @@ def review(access: Access, connection: Connection, writes: dict[str, bool], seen
 
     `seen` is the `catalogue_digest` that the person was looking at, where that is known.
     """
-    access.require(Role.ADMIN)
     with transaction.atomic():
-        revision.lock()
+        data_sets.lock_as_admin(access)
         connection.refresh_from_db()
         if seen and seen != connection.catalogue_digest:
             raise Conflict("The tools changed while you were looking. Review them again.")

@@ -23,7 +23,7 @@ from ..refusals import Conflict, Invalid
 from ..search import indexer
 from ..search.index import Entry
 from ..sync import deletions, runs, schedules
-from ..team import history
+from ..team import data_sets, history
 from . import changes, configured, drafts, stored, tokens
 from .configured import Configured
 from .merging import secret_paths, without_secrets
@@ -108,7 +108,7 @@ def create(
     name, siblings = _name(name, draft), access.data_set.connections
     is_exclusive = not draft.entry.cls.ALLOWS_MULTIPLE_INSTANCES
     with transaction.atomic():
-        revision.lock()
+        data_sets.lock_as_admin(access)
         if is_exclusive and siblings.filter(integration=integration).exists():
             raise Conflict(f"A data set can have only one {draft.entry.name} connection.")
         slug = free_slug(
@@ -155,7 +155,7 @@ def update(
     if name is not None:
         name = _name(name, draft) if draft else clean_name(name)
     with transaction.atomic():
-        revision.lock()
+        data_sets.lock_as_admin(access)
         current = runs.lock(connection.pk)
         if draft and current.version != connection.version:
             raise Conflict("The settings were changed a moment ago. Try again.")
@@ -236,7 +236,7 @@ def delete(access: Access, connection: Connection) -> None:
 
 @transaction.atomic
 def _delete_some(access: Access, pk: int) -> bool:
-    revision.lock()
+    data_sets.lock_as_admin(access)
     connection = runs.lock(pk)
     # First, so that a worker cannot add rows while they are being removed.
     runs.cancel_active(connection, "The connection was deleted.")

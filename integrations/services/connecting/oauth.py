@@ -15,14 +15,13 @@ from django.utils import timezone
 from ...models import Authorization, Connection, Role
 from ...sdk import IntegrationError, OAuthClient
 from ...sdk.settings import plain_values, secrets_in
-from .. import revision
 from ..access import Access, Caller, enter
 from ..boundary import failure_of, one_line
 from ..calling import catalogues, patience
 from ..refusals import Conflict, Invalid
 from ..storage import vault
 from ..sync import runs
-from ..team import history
+from ..team import data_sets, history
 from ..team.keys import digest
 from . import configured, connections, renewal_lease, stored, tokens
 from .configured import Configured
@@ -95,7 +94,8 @@ def finish(caller: Caller, path_and_query: str) -> Connection:
     query = _query(path_and_query)
     attempt = _spend(caller, query.get("state", ""))
     connection = attempt.connection
-    enter(caller, connection.data_set.slug).require(Role.ADMIN)
+    access = enter(caller, connection.data_set.slug)
+    access.require(Role.ADMIN)
     if attempt.version != connection.version:
         raise Conflict("The connection was changed in the meantime. Press Connect again.")
     loaded = _load(connection)
@@ -114,7 +114,7 @@ def finish(caller: Caller, path_and_query: str) -> Connection:
         raise NotConnected(connection, f"{refusal} {advice}") from None
     loaded.scrubber.learn(secrets_in(loaded.entry.fields, changes))
     with transaction.atomic():
-        connection = _replace_tokens(connection, loaded, changes)
+        connection = _replace_tokens(access, connection, loaded, changes)
         history.record(caller, connection.data_set, "connection.connected", connection)
     catalogues.refresh_and_wait_briefly(connection)
     return connection
@@ -129,7 +129,7 @@ def disconnect(access: Access, connection: Connection) -> str:
         connection.refresh_from_db()
         loaded = _load(connection)
         with transaction.atomic():
-            _replace_tokens(connection, loaded, {})
+            _replace_tokens(access, connection, loaded, {})
             history.record(access.caller, access.data_set, "connection.disconnected", connection)
     if not stored.has_tokens(loaded.entry, loaded.values):
         return f"{connection} had no tokens."
@@ -174,11 +174,10 @@ def _spend(caller: Caller, state: str) -> Authorization:
     return attempt
 
 
-@transaction.atomic
 def _replace_tokens(
-    connection: Connection, loaded: Configured, new: Mapping[str, Any]
+    access: Access, connection: Connection, loaded: Configured, new: Mapping[str, Any]
 ) -> Connection:
-    revision.lock()
+    data_sets.lock_as_admin(access)
     current = runs.lock(connection.pk)
     if current.version != connection.version:
         raise Conflict("The connection was changed in the meantime. Try again.")

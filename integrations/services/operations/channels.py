@@ -7,13 +7,12 @@ from django.db.models import Count, Q, QuerySet
 
 from ...models import Channel, Notice, Role
 from ...sdk.addresses import Reach
-from .. import revision
 from ..access import Access, find
 from ..calling import patience
 from ..names import clean_name
 from ..refusals import Conflict, Invalid
 from ..storage import vault
-from ..team import history
+from ..team import data_sets, history
 from . import courier, delivery, wording
 
 MAX_CHANNELS = 20
@@ -32,7 +31,7 @@ def create(access: Access, name: str, url: str, kinds: Sequence[str]) -> Channel
     name, kinds, url = clean_name(name), _clean_kinds(kinds), url.strip()
     service, reach = _check(access, url)
     with transaction.atomic():
-        revision.lock()
+        data_sets.lock_as_admin(access)
         if access.data_set.channels.count() >= MAX_CHANNELS:
             raise Conflict(f"A data set can have {MAX_CHANNELS} channels. Delete one first.")
         channel = access.data_set.channels.create(
@@ -59,7 +58,7 @@ def update(
     kinds = None if kinds is None else _clean_kinds(kinds)
     checked = _check(access, url) if (url := url.strip()) else None
     with transaction.atomic():
-        revision.lock()
+        data_sets.lock_as_admin(access)
         channel = find(access.data_set.channels.select_for_update(no_key=True), channel.pk)
         channel.name, channel.kinds = name or channel.name, kinds or channel.kinds
         if checked:
@@ -74,7 +73,8 @@ def update(
 
 @transaction.atomic
 def delete(access: Access, channel: Channel) -> None:
-    access.require(Role.ADMIN)
+    data_sets.lock_as_admin(access)
+    channel = find(access.data_set.channels.all(), channel.pk)
     _record(access, "channel.deleted", channel)
     channel.delete()
 

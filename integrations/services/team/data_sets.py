@@ -43,19 +43,26 @@ def create(caller: Caller, name: str) -> DataSet:
     return data_set
 
 
+@transaction.atomic
 def rename(access: Access, name: str) -> None:
-    access.require(Role.ADMIN)
+    lock_as_admin(access)
     _change(access, "data_set.renamed", "name", clean_name(name))
 
 
+@transaction.atomic
 def stop_writes(access: Access, stopped: bool) -> None:
     """Any operator can pull the brake. Only an admin can release it."""
-    access.require(Role.OPERATOR if stopped else Role.ADMIN)
+    if stopped:
+        access.require(Role.OPERATOR)
+        revision.lock()
+    else:
+        lock_as_admin(access)
     _change(access, "writes.stopped" if stopped else "writes.resumed", "writes_stopped", stopped)
 
 
+@transaction.atomic
 def keep_audit_for(access: Access, days: int) -> None:
-    access.require(Role.ADMIN)
+    lock_as_admin(access)
     if not 1 <= days <= MAX_AUDIT_DAYS:
         raise Invalid.field("audit_days", f"Give 1 to {MAX_AUDIT_DAYS} days.")
     _change(access, "data_set.changed", "audit_days", days)
@@ -133,9 +140,7 @@ def take_role(caller: Caller, membership: Membership) -> None:
     membership.delete()
 
 
-@transaction.atomic
 def _change(access: Access, action: str, field: str, value: object) -> None:
-    revision.lock()
     data_set = access.data_set
     before = getattr(find(DataSet.objects.all(), data_set.pk), field)
     setattr(data_set, field, value)
