@@ -49,7 +49,7 @@ class Entry:
     config_schema: Schema
     manager: type[BaseIntegrationManager] | None
     # The text of an SVG, or nothing. A plug-in wrote it, so show it only as an image.
-    icon: str
+    icon: str = ""
 
     @property
     def id(self) -> str:
