@@ -12,6 +12,7 @@ from django.http import HttpRequest
 from ..services import listing
 from ..services.access import Row, find
 from ..services.plain import storable
+from .paging import paged_list
 
 MAX_CHOICES = 50
 
@@ -117,3 +118,11 @@ def matches(query: str, *texts: str) -> bool:
     """Whether every word searched for is somewhere in the texts."""
     whole = " ".join(texts).casefold()
     return all(word in whole for word in query.casefold().split())
+
+
+def by_name(request: HttpRequest, rows: Iterable[object]) -> dict[str, Any]:
+    """Things with names, searched and sorted: the `page` and the `query` for a template."""
+    typed = query(request)
+    found = [row for row in rows if matches(typed, str(row))]
+    found.sort(key=lambda row: str(row).casefold())
+    return {"page": paged_list(request, found), "query": typed}

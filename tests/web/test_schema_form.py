@@ -13,7 +13,7 @@ from integrations.sdk.fields import fields_of
 from integrations.sdk.settings import plain_values, settings_fields
 from integrations.services.connecting.merging import merge, secret_paths, without_secrets
 from integrations.services.refusals import Invalid
-from integrations.web.schema_form import SchemaForm
+from integrations.web.forms.schema import SchemaForm
 from tests.web.every_kind import EveryKindSettings
 from tests.web.markup import untouched
 

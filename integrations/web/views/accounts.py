@@ -15,8 +15,8 @@ from ...services.access import Caller
 from ...services.refusals import NotFound, Refusal
 from ...services.team import passwords, setup
 from ..forms import bound, refusals_on
+from ..forms.people import PasswordForm, PersonForm, ResetForm, SignInForm
 from ..pages import page, refused, show
-from ..people_forms import PasswordForm, PersonForm, ResetForm, SignInForm
 from ..throttle import remember_browser
 
 

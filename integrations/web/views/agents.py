@@ -9,15 +9,16 @@ from ...services.calling import calls
 from ...services.team import agents, key_changes
 from .. import curl, mcp_settings, python_script
 from ..filters import Filters
-from ..forms import AgentForm, bound, refusals_on
+from ..forms import bound, refusals_on
+from ..forms.agents import AgentForm, NewAgentForm
+from ..forms.keys import KeyForm, RotationForm
 from ..grant_editor import widest_first
-from ..key_forms import AgentWithKeyForm, KeyForm, RotationForm
 from ..pages import data_set_page, done, paged, show
 
 
 @data_set_page("GET", "POST")
 def index(request: HttpRequest, access: Access) -> HttpResponse:
-    form = bound(AgentWithKeyForm, request)
+    form = bound(NewAgentForm, request)
     if form.is_valid():
         with refusals_on(form):
             given = dict(form.cleaned_data)

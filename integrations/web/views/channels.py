@@ -1,4 +1,3 @@
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.debug import sensitive_post_parameters
@@ -6,32 +5,9 @@ from django.views.decorators.debug import sensitive_post_parameters
 from ...models import Notice
 from ...services.access import Access, find
 from ...services.operations import channels
-from ..forms import NameForm, bound, refusals_on
+from ..forms import bound, refusals_on
+from ..forms.channels import ChannelForm, EditChannelForm
 from ..pages import data_set_page, done, is_htmx, show
-
-
-class ChannelForm(NameForm):
-    url = forms.CharField(
-        label="URL",
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        help_text="An Apprise URL, as in the examples. It is a secret, and is never shown again.",
-    )
-    kinds = forms.MultipleChoiceField(
-        label="Send a message when",
-        choices=Notice.Kind.choices,
-        initial=Notice.Kind.values,
-        widget=forms.CheckboxSelectMultiple,
-        error_messages={"required": "Choose at least one."},
-    )
-
-
-class EditChannelForm(ChannelForm):
-    url = forms.CharField(
-        label="URL",
-        required=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        help_text="A URL is saved. Leave this blank to keep it.",
-    )
 
 
 @sensitive_post_parameters("url")

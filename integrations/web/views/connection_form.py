@@ -1,23 +1,16 @@
 """Adding and editing a connection."""
 
-from dataclasses import dataclass, field
-from typing import Any
-
 from django.contrib import messages
-from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 
-from ...models import Connection, Role
-from ...registry import Entry, registry
+from ...models import Role
+from ...registry import registry
 from ...services.access import Access, find
-from ...services.connecting import connections, drafts, oauth, previews, verification
-from ...services.connecting.previews import Preview
-from ...services.connecting.verification import Verdict
-from ...services.refusals import Conflict, Invalid, NotFound, Refusal
-from ..connection_forms import ConnectionForm
+from ...services.connecting import connections
+from ...services.refusals import Conflict, Invalid, NotFound
+from ..forms.connections import ConnectionForm, Editor
+from ..forms.schema import SchemaForm
 from ..pages import data_set_page, go_to, is_htmx, show
-from ..schema_form import SchemaForm
-from ..schema_form.values import unix_lines
 from .oauth import after_connecting, send_to_provider
 
 
@@ -52,72 +45,6 @@ def edit(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
         initial={name: getattr(connection, name) for name in ConnectionForm.base_fields}
     )
     return _respond(request, Editor(access, entry, settings, own, connection, shown.problem))
-
-
-@dataclass
-class Editor:
-    """The form, and what came of submitting it."""
-
-    access: Access
-    entry: Entry
-    settings: SchemaForm
-    own: ConnectionForm
-    connection: Connection | None = None
-    problem: str = ""
-
-    verdict: Verdict | None = None
-    preview: Preview | None = None
-    was_refused: bool = False
-    own_errors: dict[str, list[str]] = field(default_factory=dict)
-    other_errors: list[str] = field(default_factory=list)
-
-    @property
-    def callback_url(self) -> str:
-        return oauth.callback_url()
-
-    def submit(self, posted: QueryDict) -> Connection | None:
-        """Test the settings. Returns the connection if they were saved too."""
-        config, name = self.settings.read(posted), posted.get("name", "")
-        ca, intent = unix_lines(posted.get("ca_certificate", "")), posted.get("intent")
-        references, max_calls = self.settings.read_references(posted), self._max_calls(posted)
-        if self.connection:
-            draft = drafts.for_edit(self.access, self.connection, config, ca, references)
-        else:
-            draft = drafts.for_new(self.access, self.entry.id, config, ca, references)
-        if intent == "preview":
-            self.preview = previews.of_draft(self.access, draft)
-            return None
-        # Until a person has signed in, there is nothing to test.
-        connects = intent != "test" and (draft.awaits_connect or intent == "connect")
-        if not (connects and draft.needs_browser):
-            # Also when saving anyway, because the inputs may have changed since the last test.
-            self.verdict = verification.verify_draft(draft)
-            if intent == "test" or not (self.verdict.ok or intent == "save_anyway"):
-                return None
-        given: dict[str, Any] = {"config": config, "name": name, "ca_certificate": ca}
-        given |= {"references": references, "max_calls": max_calls}
-        if self.connection:
-            saved = connections.update(self.access, self.connection, **given)
-        else:
-            saved = connections.create(
-                self.access, self.entry.id, to_connect=self.verdict is None, **given
-            )
-        if self.verdict:
-            verification.remember(saved, self.verdict)
-        return saved
-
-    def _max_calls(self, posted: QueryDict) -> int | None:
-        try:
-            number: int | None = self.own.fields["max_calls"].clean(posted.get("max_calls"))
-        except ValidationError as error:
-            raise Invalid.fields({"max_calls": error.messages}) from None
-        return number
-
-    def note(self, refusal: Refusal) -> None:
-        errors = dict(refusal.errors)
-        self.was_refused = True
-        self.own_errors = {name: errors.pop(name, []) for name in self.own.fields}
-        self.other_errors = self.settings.place(errors) if refusal.errors else [refusal.detail]
 
 
 def _respond(request: HttpRequest, editor: Editor) -> HttpResponse:

@@ -8,7 +8,8 @@ from ...models import Role
 from ...services.access import Access
 from ...services.sync import records
 from ...services.team import data_sets
-from ..forms import NameForm, RetentionForm, bound, refusals_on
+from ..forms import NameForm, bound, refusals_on
+from ..forms.data_sets import RetentionForm
 from ..pages import came_from, data_set_page, done, show
 
 

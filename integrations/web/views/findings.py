@@ -8,8 +8,8 @@ from ...services.access import Access, find
 from ...services.refusals import Conflict
 from ...services.sync import findings
 from ..filters import Filters, any_or
+from ..forms.schema.values import as_json
 from ..pages import came_from, data_set_page, paged, show
-from ..schema_form.values import as_json
 
 MAX_WARNINGS = 5
 _STATUSES = [(findings.UNRESOLVED, "Unresolved"), *Finding.Status.choices, (findings.ANY, "Any")]

@@ -6,10 +6,10 @@ from django.urls import reverse
 
 from ...services.access import Caller, find
 from ...services.team import groups, people
+from ..filters import by_name
 from ..forms import NameForm, bound, refusals_on
-from ..name_search import by_name
+from ..forms.people import GroupPersonForm
 from ..pages import came_from, page, show
-from ..people_forms import GroupPersonForm
 
 
 @page("GET", "POST")

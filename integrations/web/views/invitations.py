@@ -15,8 +15,8 @@ from ...services.access import Access, Caller
 from ...services.refusals import Refusal
 from ...services.team import invitations
 from ..forms import bound, refusals_on
+from ..forms.people import DataSetInvitationForm, InvitationForm, PersonForm
 from ..pages import data_set_page, done, page, paged, refused, show
-from ..people_forms import DataSetInvitationForm, InvitationForm, PersonForm
 from .accounts import signed_in
 
 

@@ -8,7 +8,7 @@ from ...services.access import Caller, find
 from ...services.team import key_changes
 from .. import curl
 from ..forms import bound, refusals_on
-from ..key_forms import KeyForm, RotationForm
+from ..forms.keys import KeyForm, RotationForm
 from ..pages import page, paged, show
 
 

@@ -6,10 +6,10 @@ from ...models import Role
 from ...services.access import Access, find, visible_data_sets
 from ...services.refusals import Conflict
 from ...services.team import data_sets
+from ..filters import by_name
 from ..forms import bound
-from ..name_search import by_name
+from ..forms.people import GROUP_SUFFIX, MemberForm
 from ..pages import data_set_page, done, show
-from ..people_forms import GROUP_SUFFIX, MemberForm
 
 
 @data_set_page("GET", "POST")

@@ -9,10 +9,10 @@ from ...models.people import Standing
 from ...services.access import Caller, find
 from ...services.refusals import Conflict
 from ...services.team import passwords, people
+from ..filters import by_name
 from ..forms import bound, refusals_on
-from ..name_search import by_name
+from ..forms.people import NewPersonForm, StandingForm
 from ..pages import page, show
-from ..people_forms import NewPersonForm, StandingForm
 
 
 @page("GET", "POST")

@@ -9,9 +9,9 @@ from ...services.search import finder, indexer
 from ...services.sync import deletions, records, runs
 from .. import paging
 from ..filters import Filters
+from ..forms.schema.values import as_json
 from ..pages import came_from, data_set_page, go_to, show
 from ..paging import PAGE_SIZE
-from ..schema_form.values import as_json
 
 
 @data_set_page("GET")

@@ -9,10 +9,10 @@ from ...services.calling import gate, patience, toolboxes
 from ...services.calling.toolbox import Toolbox
 from ...services.refusals import Conflict, Invalid
 from .. import paging, readable, tool_search
-from ..argument_form import ArgumentForm
 from ..filters import Filters, any_or
+from ..forms.arguments import ArgumentForm
+from ..forms.schema.values import as_json
 from ..pages import data_set_page, is_htmx, paged_list, show
-from ..schema_form.values import as_json
 
 
 @data_set_page("GET")

@@ -13,10 +13,10 @@ from django.contrib.auth.forms import (
 from django.contrib.auth.models import Group, User
 from django.http import HttpRequest
 
-from ..models import DataSet, Role
-from ..models.people import Standing
-from ..services.names import MAX_NAME_LENGTH
-from ..services.team import lookup
+from ...models import DataSet, Role
+from ...models.people import Standing
+from ...services.names import MAX_NAME_LENGTH
+from ...services.team import lookup
 
 PASSWORD_HELP = "At least 8 characters, not only digits, and not a common password."
 # No user name can end like this.

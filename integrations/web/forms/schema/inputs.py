@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ...sdk.fields import FieldSpec
+from ....sdk.fields import FieldSpec
 from .values import as_json, as_text
 
 _YES_OR_NO = {"true": "Yes", "false": "No"}

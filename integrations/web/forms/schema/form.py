@@ -4,8 +4,8 @@ from typing import Any
 
 from django.http import QueryDict
 
-from ...sdk.fields import FieldSpec
-from ...services.refusals import Invalid
+from ....sdk.fields import FieldSpec
+from ....services.refusals import Invalid
 from .inputs import Input, inputs_for
 from .reading import Errors, read_all, references_in
 

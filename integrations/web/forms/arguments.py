@@ -6,10 +6,10 @@ from typing import Any
 
 from django.http import QueryDict
 
-from ..sdk.fields import FieldSpec, Schema, fields_of
-from ..services.connecting.merging import Fields, merge
-from ..services.refusals import Invalid, Refusal
-from .schema_form import SchemaForm
+from ...sdk.fields import FieldSpec, Schema, fields_of
+from ...services.connecting.merging import Fields, merge
+from ...services.refusals import Invalid, Refusal
+from .schema import SchemaForm
 
 _PROSE = re.compile("(text|body|content|description|message|comment|markdown|sql)$", re.IGNORECASE)
 # For what generated inputs cannot say: empty text, or members that the schema does not name.

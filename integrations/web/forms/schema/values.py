@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from ...sdk.fields import Kind
-from ...services.bodies import MAX_NESTING, is_too_deep
-from ...services.plain import storable
+from ....sdk.fields import Kind
+from ....services.bodies import MAX_NESTING, is_too_deep
+from ....services.plain import storable
 
 
 class Unreadable(Exception):

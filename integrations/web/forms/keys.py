@@ -1,9 +1,6 @@
-"""The forms that make and rotate keys."""
-
 from django import forms
 
-from ..services.names import MAX_NAME_LENGTH
-from .forms import NewAgentForm
+from . import name_input
 
 
 class KeyTermsForm(forms.Form):
@@ -23,15 +20,11 @@ class KeyTermsForm(forms.Form):
 class KeyForm(KeyTermsForm):
     name = forms.CharField(
         required=False,
-        widget=forms.TextInput({"maxlength": MAX_NAME_LENGTH, "autocomplete": "off"}),
+        widget=name_input(),
         help_text="Optional. Say where the key is used.",
     )
 
     field_order = ["name"]
-
-
-class AgentWithKeyForm(KeyTermsForm, NewAgentForm):
-    pass
 
 
 class RotationForm(forms.Form):
