@@ -1,6 +1,7 @@
 """What every view shares: sign-in, entering a data set and refusals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,8 +20,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from django_htmx.middleware import HtmxDetails
 
 from ..services.access import Access, Caller, enter
-from ..services.refusals import Refusal
-from .paging import paged as paged
+from ..services.refusals import Conflict, Refusal
 from .paging import paged_list as paged_list
 
 View = Callable[..., HttpResponseBase]
@@ -67,6 +67,33 @@ def data_set_page(*methods: str) -> Callable[[View], View]:
         return entered
 
     return decorate
+
+
+def link_page(view: View) -> View:
+    """A view for whoever holds a one-time link.
+
+    Only posting may spend the link, since chat programs open links to preview them.
+    """
+
+    @wraps(view)
+    @never_cache
+    @require_http_methods(["GET", "HEAD", "POST"])
+    def guarded(request: HttpRequest, /, **parts: Any) -> HttpResponseBase:
+        try:
+            return view(request, **parts)
+        except Refusal as refusal:
+            return refused(request, refusal)
+
+    return guarded
+
+
+@contextmanager
+def conflict_as_message(request: HttpRequest, level: int = messages.ERROR) -> Iterator[None]:
+    """Show a conflict on the next page, and carry on after the block."""
+    try:
+        yield
+    except Conflict as conflict:
+        messages.add_message(request, level, conflict.detail)
 
 
 def show(request: HttpRequest, template: str, /, **context: Any) -> TemplateResponse:

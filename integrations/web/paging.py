@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 from urllib.parse import urlencode
+from uuid import UUID
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -67,6 +68,24 @@ def paged_list(
     start = min(offset(request, name), _last_start(len(items)))
     end, total = start + PAGE_SIZE, len(items) if is_whole else None
     return at(request, list(items[start:end]), start, end < len(items), total, name)
+
+
+def paged_by_key(
+    request: HttpRequest, rows: QuerySet[Row], before: UUID | None, after: UUID | None
+) -> Page[Row]:
+    """Newest first, and never counted, so a page costs the same however deep it is."""
+    if after:
+        rows = rows.filter(pk__gt=after).order_by("pk")
+    else:
+        rows = (rows.filter(pk__lt=before) if before else rows).order_by("-pk")
+    found = list(rows[: PAGE_SIZE + 1])
+    page, has_more = found[:PAGE_SIZE], len(found) > PAGE_SIZE
+    if after:
+        page.reverse()
+    has_newer, has_older = (has_more, True) if after else (bool(before), has_more)
+    newer = link(request, after=page[0].pk, before=None) if page and has_newer else ""
+    older = link(request, before=page[-1].pk, after=None) if page and has_older else ""
+    return Page(page, newer, older)
 
 
 def at(

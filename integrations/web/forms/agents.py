@@ -13,6 +13,8 @@ class NewAgentForm(KeyTermsForm, NameForm):
         "first. You can give narrower grants afterwards.",
     )
 
+    field_order = ["name", "access"]
+
 
 class AgentForm(NameForm):
     searches_tools = forms.BooleanField(

@@ -1,4 +1,4 @@
-"""The form that adds or edits a connection, and what comes of submitting it."""
+"""A connection's forms, and what comes of submitting its settings."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,6 +43,27 @@ class ConnectionForm(forms.Form):
         widget=forms.TextInput({"class": "short", "inputmode": "numeric", "autocomplete": "off"}),
         help_text="How many calls each process may have under way on this connection, "
         f"from 1 to {connections.MAX_CALLS}.",
+    )
+
+
+class ScheduleForm(forms.Form):
+    schedule = forms.CharField(
+        required=False,
+        label="How often",
+        widget=forms.TextInput({"list": "schedules", "autocomplete": "off"}),
+        help_text="An interval such as 15m, 6h or 1d, counted from the end of a run, or a cron "
+        "expression such as 0 6 * * 1-5. If blank, it syncs only when asked.",
+    )
+    time_zone = forms.CharField(
+        required=False,
+        widget=forms.TextInput({"list": "time-zones", "autocomplete": "off"}),
+        help_text="For a cron expression, such as Europe/Berlin.",
+    )
+    full_every_hours = forms.IntegerField(
+        label="Hours between full syncs",
+        widget=forms.NumberInput({"class": "short"}),
+        help_text="After this long, the next scheduled run lists everything, which finds what a "
+        "run of changes alone can miss. With 0, only when asked.",
     )
 
 

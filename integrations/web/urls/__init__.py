@@ -5,11 +5,14 @@ from ..views import (
     audit_log,
     calls,
     catalogue,
+    channels,
     connection_form,
     connections,
     data_sets,
     findings,
+    history,
     manual,
+    metrics,
     oauth,
     overview,
     providers,
@@ -18,7 +21,7 @@ from ..views import (
     schedule,
     tools,
 )
-from . import agents, history, notifications, operations, people
+from . import agents, people
 
 _connections = [
     path("", connections.index, name="connections"),
@@ -61,6 +64,7 @@ _data_set: list[URLPattern | URLResolver] = [
     path("approvals/news/", approvals.news, name="approvals-news"),
     path("calls/", audit_log.index, name="audit-log"),
     path("calls/export/", audit_log.export, name="export-audit-log"),
+    path("calls/changes/", history.of_data_set, name="history"),  # In the audit log's tab.
     path("calls/<uuid:pk>/approve/", approvals.approve, name="approve-call"),
     path("calls/<uuid:pk>/deny/", approvals.deny, name="deny-call"),
     path("calls/<uuid:pk>/checked/", calls.mark_checked, name="check-call"),
@@ -70,9 +74,11 @@ _data_set: list[URLPattern | URLResolver] = [
     path("settings/", data_sets.settings, name="data-set-settings"),
     path("settings/retention/", data_sets.retention, name="retention"),
     path("settings/delete/", data_sets.delete, name="delete-data-set"),
+    path("settings/notifications/", channels.index, name="channels"),
+    path("settings/notifications/<int:pk>/edit/", channels.edit, name="edit-channel"),
+    path("settings/notifications/<int:pk>/test/", channels.test, name="test-channel"),
+    path("settings/notifications/<int:pk>/delete/", channels.delete, name="delete-channel"),
     *agents.inside,
-    *history.inside,
-    *notifications.inside,
     *people.inside,
 ]
 
@@ -83,8 +89,9 @@ urlpatterns = [
     re_path("^oauth/callback/", oauth.callback),
     path("client-metadata.json", oauth.client_metadata),
     path("calls/<uuid:pk>/", calls.detail, name="call"),
+    path("history/", history.of_installation, name="installation-history"),
+    path("metrics", metrics.Metrics.as_view(), name="metrics"),
+    path("metrics/", metrics.Metrics.as_view()),
     *agents.top,
-    *history.top,
-    *operations.top,
     *people.top,
 ]

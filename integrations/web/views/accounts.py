@@ -9,14 +9,13 @@ from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView, PasswordResetConfirmView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.cache import never_cache
 
 from ...services.access import Caller
 from ...services.refusals import NotFound, Refusal
 from ...services.team import passwords, setup
 from ..forms import bound, refusals_on
 from ..forms.people import PasswordForm, PersonForm, ResetForm, SignInForm
-from ..pages import page, refused, show
+from ..pages import link_page, page, refused, show
 from ..throttle import remember_browser
 
 
@@ -56,17 +55,14 @@ def signed_in(request: HttpRequest, user: User, response: HttpResponse) -> HttpR
     return remember_browser(response, user)
 
 
-@never_cache
+@link_page
 def first_administrator(request: HttpRequest, token: str) -> HttpResponse:
+    setup.check(token)
     form = bound(PersonForm, request)
-    try:
-        setup.check(token)
-        if form.is_valid():
-            with refusals_on(form):
-                setup.create_administrator(token, user := form.save(commit=False))
-                return signed_in(request, user, redirect("data-sets"))
-    except Refusal as refusal:
-        return refused(request, refusal)
+    if form.is_valid():
+        with refusals_on(form):
+            setup.create_administrator(token, user := form.save(commit=False))
+            return signed_in(request, user, redirect("data-sets"))
     return show(request, "accounts/setup.html", form=form)
 
 

@@ -13,7 +13,8 @@ from ..forms import bound, refusals_on
 from ..forms.agents import AgentForm, NewAgentForm
 from ..forms.keys import KeyForm, RotationForm
 from ..grant_editor import widest_first
-from ..pages import data_set_page, done, paged, show
+from ..pages import data_set_page, done, show
+from ..paging import paged
 
 
 @data_set_page("GET", "POST")

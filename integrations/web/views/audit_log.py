@@ -1,4 +1,4 @@
-"""The audit log. It can hold millions of calls, so it is paged by key and never counted."""
+"""The audit log, which can hold millions of calls."""
 
 from datetime import UTC, date, datetime, time, timedelta
 from uuid import UUID
@@ -14,7 +14,7 @@ from ...services.calling import audit_export, calls
 from ...services.refusals import Invalid, NotFound
 from ..filters import Filters, any_or
 from ..pages import data_set_page, show
-from ..paging import PAGE_SIZE, Page, link
+from ..paging import paged_by_key
 
 
 def _filtered(access: Access, filters: Filters) -> QuerySet[Call]:
@@ -57,18 +57,8 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
     before, after = _key(request, "before"), _key(request, "after")
     if filters.has_errors:
         return show(request, "calls/index.html", filters=filters)
-    if after:
-        rows = rows.filter(pk__gt=after).order_by("pk")
-    else:
-        rows = (rows.filter(pk__lt=before) if before else rows).order_by("-pk")
-    found = list(rows[: PAGE_SIZE + 1])
-    page, has_more = found[:PAGE_SIZE], len(found) > PAGE_SIZE
-    if after:
-        page.reverse()
-    has_newer, has_older = (has_more, True) if after else (bool(before), has_more)
-    newer = link(request, after=page[0].pk, before=None) if page and has_newer else ""
-    older = link(request, before=page[-1].pk, after=None) if page and has_older else ""
-    return show(request, "calls/index.html", filters=filters, page=Page(page, newer, older))
+    page = paged_by_key(request, rows, before, after)
+    return show(request, "calls/index.html", filters=filters, page=page)
 
 
 @data_set_page("GET")

@@ -6,6 +6,7 @@ from ...models import Role
 from ...registry import registry
 from ...services.access import Access
 from ...services.connecting import connections
+from .. import filters
 from ..pages import data_set_page, show
 
 
@@ -13,7 +14,7 @@ from ..pages import data_set_page, show
 def index(request: HttpRequest, access: Access) -> HttpResponse:
     access.require(Role.ADMIN)
     taken = connections.listed(access).filter(is_exclusive=True)
-    query, chosen = request.GET.get("q", "").strip(), request.GET.get("type", "")
+    query, chosen = filters.query(request), filters.query(request, "type")
     return show(
         request,
         "connections/catalogue.html",

@@ -12,7 +12,8 @@ from ...services.calling import catalogues
 from ...services.connecting import connections, verification
 from ...services.sync import runs
 from ..filters import Filters, any_or
-from ..pages import came_from, data_set_page, done, go_to, is_htmx, paged, show
+from ..pages import came_from, data_set_page, done, go_to, is_htmx, show
+from ..paging import paged
 
 _STORED_STATUSES = Connection.Status.choices[:3]
 

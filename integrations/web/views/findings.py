@@ -5,11 +5,11 @@ from django.urls import reverse
 
 from ...models import Finding
 from ...services.access import Access, find
-from ...services.refusals import Conflict
 from ...services.sync import findings
 from ..filters import Filters, any_or
 from ..forms.schema.values import as_json
-from ..pages import came_from, data_set_page, paged, show
+from ..pages import came_from, conflict_as_message, data_set_page, show
+from ..paging import paged
 
 MAX_WARNINGS = 5
 _STATUSES = [(findings.UNRESOLVED, "Unresolved"), *Finding.Status.choices, (findings.ANY, "Any")]
@@ -49,9 +49,8 @@ def detail(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
 
 @data_set_page("POST")
 def acknowledge(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
-    try:
+    # It may have resolved a moment ago.
+    with conflict_as_message(request, messages.INFO):
         findings.acknowledge(access, find(findings.listed(access), pk))
         messages.success(request, "Acknowledged. It opens again if it gets worse or recurs.")
-    except Conflict as refusal:
-        messages.info(request, refusal.detail)  # It resolved a moment ago.
     return redirect(came_from(request, reverse("finding", args=[access.data_set.slug, pk])))

@@ -14,7 +14,8 @@ from ...services.team import agents, grants
 from .. import grant_editor
 from ..filters import Filters, any_or
 from ..grant_editor import Row, Standing
-from ..pages import data_set_page, done, paged, paged_list, show
+from ..pages import data_set_page, done, show
+from ..paging import paged, paged_list
 
 
 @data_set_page("GET", "POST")

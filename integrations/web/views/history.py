@@ -7,7 +7,8 @@ from ...models import Event
 from ...services.access import Access, Caller
 from ...services.team import history
 from .. import readable_events
-from ..pages import data_set_page, page, paged, show
+from ..pages import data_set_page, page, show
+from ..paging import paged
 
 
 @data_set_page("GET")

@@ -7,16 +7,14 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods
 
 from ...models import Invitation
 from ...services.access import Access, Caller
-from ...services.refusals import Refusal
 from ...services.team import invitations
 from ..forms import bound, refusals_on
 from ..forms.people import DataSetInvitationForm, InvitationForm, PersonForm
-from ..pages import data_set_page, done, page, paged, refused, show
+from ..pages import data_set_page, done, link_page, page, show
+from ..paging import paged
 from .accounts import signed_in
 
 
@@ -53,16 +51,11 @@ def revoke_in_data_set(request: HttpRequest, access: Access, pk: int) -> HttpRes
     return done(request, message, access, "member-invitations")
 
 
-@never_cache
-@require_http_methods(["GET", "HEAD", "POST"])
+@link_page
 def join(request: HttpRequest, token: str) -> HttpResponse:
-    """Opening the link spends nothing, since chat programs open links to preview them."""
-    try:
-        if isinstance(request.user, User):
-            return _join_with_account(request, token, request.user)
-        return _join_as_new(request, token)
-    except Refusal as refusal:
-        return refused(request, refusal)
+    if isinstance(request.user, User):
+        return _join_with_account(request, token, request.user)
+    return _join_as_new(request, token)
 
 
 def _join_with_account(request: HttpRequest, token: str, user: User) -> HttpResponse:

@@ -9,7 +9,8 @@ from ...services.team import key_changes
 from .. import curl
 from ..forms import bound, refusals_on
 from ..forms.keys import KeyForm, RotationForm
-from ..pages import page, paged, show
+from ..pages import page, show
+from ..paging import paged
 
 
 @page("GET", "POST")

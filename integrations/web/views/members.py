@@ -4,12 +4,11 @@ from django.shortcuts import redirect
 
 from ...models import Role
 from ...services.access import Access, find, visible_data_sets
-from ...services.refusals import Conflict
 from ...services.team import data_sets
 from ..filters import by_name
 from ..forms import bound
 from ..forms.people import GROUP_SUFFIX, MemberForm
-from ..pages import data_set_page, done, show
+from ..pages import conflict_as_message, data_set_page, done, show
 
 
 @data_set_page("GET", "POST")
@@ -20,12 +19,10 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
     form = bound(MemberForm, request)
     if form.is_valid() and (who := form.who()):
         role = form.cleaned_data["role"]
-        try:
+        with conflict_as_message(request):
             member = data_sets.set_role(access, role, **who)
             return done(request, f"{member} now has the {role} role.", access, "members")
-        except Conflict as refusal:
-            messages.error(request, refusal.detail)
-            return redirect("members", access.data_set.slug)
+        return redirect("members", access.data_set.slug)
     users, groups = data_sets.candidates(access)
     return show(
         request,
@@ -41,11 +38,9 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
 @data_set_page("POST")
 def remove(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     member = find(data_sets.members(access), pk)
-    try:
+    with conflict_as_message(request):
         data_sets.remove_member(access, member)
         messages.success(request, f"{member} is no longer a member.")
-    except Conflict as refusal:
-        messages.error(request, refusal.detail)
     if visible_data_sets(access.caller).filter(pk=access.data_set.pk).exists():
         return redirect("members", access.data_set.slug)
     return redirect("data-sets")

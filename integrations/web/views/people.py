@@ -7,12 +7,11 @@ from django.shortcuts import redirect
 
 from ...models.people import Standing
 from ...services.access import Caller, find
-from ...services.refusals import Conflict
 from ...services.team import passwords, people
 from ..filters import by_name
 from ..forms import bound, refusals_on
 from ..forms.people import NewPersonForm, StandingForm
-from ..pages import page, show
+from ..pages import conflict_as_message, page, show
 
 
 @page("GET", "POST")
@@ -46,11 +45,9 @@ def detail(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
 @page("POST")
 def deactivate(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
     person = find(people.listed(caller), pk)
-    try:
+    with conflict_as_message(request):
         people.deactivate(caller, person)
         messages.success(request, f"{person} is signed out, and their keys are revoked.")
-    except Conflict as refusal:
-        messages.error(request, refusal.detail)
     return redirect("person", pk)
 
 

@@ -11,11 +11,11 @@ from ...services.access import Access, find
 from ...services.calling import catalogues
 from ...services.calling.catalogues import ListedTool
 from ...services.connecting import connections
-from ...services.refusals import Conflict
 from .. import readable
 from ..filters import Filters, any_or, matches
 from ..forms import input_key
-from ..pages import data_set_page, paged_list, show
+from ..pages import conflict_as_message, data_set_page, show
+from ..paging import paged_list
 
 MAX_SKIPPED_SHOWN = 200
 _KINDS = [("reads", "Reads"), ("writes", "Writes"), ("new", "Not reviewed")]
@@ -28,12 +28,10 @@ def index(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     tools = catalogues.listed(catalogue)
     if request.method == "POST":
         writes = _changes(tools, request.POST)
-        try:
+        with conflict_as_message(request):
             # Never blank, which would accept definitions that nobody has seen.
             catalogues.review(access, connection, writes, request.POST.get("seen") or "nothing")
             messages.success(request, f"Saved: {len(writes)} tool{pluralize(len(writes))} changed.")
-        except Conflict as conflict:
-            messages.error(request, conflict.detail)
         return redirect(request.get_full_path())
     filters = Filters(request)
     query = filters.search("Search tools", "Words in the name or description")

@@ -7,10 +7,10 @@ from ...models import Run
 from ...services import listing
 from ...services.access import Access, find
 from ...services.connecting import connections
-from ...services.refusals import Conflict
 from ...services.sync import deletions, runs
 from ..filters import Filters, any_or
-from ..pages import came_from, data_set_page, done, paged, show
+from ..pages import came_from, conflict_as_message, data_set_page, done, show
+from ..paging import paged
 
 
 @data_set_page("GET")
@@ -48,11 +48,10 @@ def dry_run(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
 @data_set_page("POST")
 def cancel(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     run = find(runs.listed(access), pk)
-    try:
+    # It may have ended by itself a moment ago.
+    with conflict_as_message(request, messages.INFO):
         runs.cancel(access, run)
         messages.success(request, f"{run} is cancelled. What it had stored stays.")
-    except Conflict as refusal:
-        messages.info(request, refusal.detail)  # It ended by itself a moment ago.
     return redirect(came_from(request, reverse("run", args=[access.data_set.slug, pk])))
 
 

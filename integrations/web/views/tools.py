@@ -12,7 +12,8 @@ from .. import paging, readable, tool_search
 from ..filters import Filters, any_or
 from ..forms.arguments import ArgumentForm
 from ..forms.schema.values import as_json
-from ..pages import data_set_page, is_htmx, paged_list, show
+from ..pages import data_set_page, is_htmx, show
+from ..paging import paged_list
 
 
 @data_set_page("GET")
