@@ -43,6 +43,12 @@ class View(GenericViewSet[Any]):
     def caller(self) -> Caller:
         return cast(Caller, self.request.auth)
 
+    def rows(self) -> QuerySet[Any]:
+        raise NotImplementedError
+
+    def get_object(self) -> Any:
+        return access.find(self.rows(), self.kwargs["id"])
+
     def body(self, shape: type[Input]) -> dict[str, Any]:
         return _validated(shape(data=self.request.data))
 
@@ -69,12 +75,6 @@ class DataSetView(View):
     def initial(self, *arguments: Any, **keywords: Any) -> None:
         super().initial(*arguments, **keywords)
         _ = self.access  # An outsider gets 404 before anything is said about their input.
-
-    def get_object(self) -> Any:
-        return access.find(self.rows(), self.kwargs["id"])
-
-    def rows(self) -> QuerySet[Any]:
-        raise NotImplementedError
 
 
 def _validated(serializer: serializers.Serializer[Any]) -> dict[str, Any]:

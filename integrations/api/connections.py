@@ -13,7 +13,7 @@ from ..models import Connection
 from ..services.connecting import connections, drafts, oauth, previews, verification
 from ..services.sync import runs
 from .base import DataSetView, Input
-from .sync import RunSerializer, SkippedItemSerializer
+from .runs import RunSerializer, SkippedItemSerializer
 
 
 class VerdictSerializer(serializers.Serializer[Any]):

@@ -76,8 +76,7 @@ class NewestFirst(BasePagination):
         self._next = None
         if len(rows) > int(limit):
             rows.pop()
-            url = settings.PUBLIC_URL + request.get_full_path()
-            self._next = replace_query_param(url, "before", rows[-1].pk)
+            self._next = next_link(request, "before", rows[-1].pk)
         return rows
 
     def get_paginated_response(self, data: Any) -> Response:
@@ -93,6 +92,10 @@ class NewestFirst(BasePagination):
             {"name": "limit", "in": "query", "schema": size},
             {"name": "before", "in": "query", "schema": {"type": "string"}},
         ]
+
+
+def next_link(request: Request, name: str, value: str | int) -> str:
+    return replace_query_param(settings.PUBLIC_URL + request.get_full_path(), name, value)
 
 
 def handle_exception(error: Exception, context: Any) -> Response:

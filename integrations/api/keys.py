@@ -10,7 +10,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import ApiKey
-from ..services.access import find
 from ..services.team import key_changes
 from .base import Input, View
 
@@ -73,9 +72,6 @@ class OwnKeys(View):
 
     def rows(self) -> QuerySet[ApiKey]:
         return key_changes.own(self.caller)
-
-    def get_object(self) -> ApiKey:
-        return find(self.rows(), self.kwargs["id"])
 
     def list(self, request: Request, **_: Any) -> Response:
         """List your keys."""

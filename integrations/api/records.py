@@ -1,23 +1,21 @@
-"""Records, and the feed of their changes."""
+"""Records: listing, searching and restoring them."""
 
 from functools import cached_property
 from typing import Any
 
-from django.conf import settings
 from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_serializer
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.utils.urls import replace_query_param
 
 from ..models import Record
 from ..services.access import Access, find
 from ..services.search import finder, indexer
-from ..services.sync import changes, deletions, records
+from ..services.sync import deletions, records
 from .base import DataSetView, id_field
-from .drf import MAX_PAGE_SIZE, PAGE_SIZE
+from .drf import MAX_PAGE_SIZE, PAGE_SIZE, next_link
 
 
 class RecordSerializer(serializers.ModelSerializer[Record]):
@@ -100,7 +98,7 @@ class Records(RecordView):
             for row, hit in zip(shown.data, found.hits, strict=False)
         ]
         has_more = found.has_more or len(results) < len(found.hits)
-        url = _link(request, "offset", given["offset"] + len(results)) if has_more else None
+        url = next_link(request, "offset", given["offset"] + len(results)) if has_more else None
         return Response({"results": results, "next": url, "catching_up": found.is_catching_up})
 
     def retrieve(self, request: Request, **_: Any) -> Response:
@@ -126,39 +124,5 @@ class Records(RecordView):
         loaded = records.whole(pks)
         response = self.get_paginated_response(self.get_serializer(loaded, many=True).data)
         if len(loaded) < len(pks):
-            response.data["next"] = _link(self.request, "before", loaded[-1].pk)
+            response.data["next"] = next_link(self.request, "before", loaded[-1].pk)
         return response
-
-
-class ChangeSerializer(serializers.Serializer[Any]):
-    action = serializers.ChoiceField(["stored", "deleted"])
-    id = serializers.IntegerField(help_text="The record's id.")
-    connection = serializers.IntegerField(source="connection_id")
-    external_id = serializers.CharField()
-    record = RecordSerializer(allow_null=True)
-
-
-class ChangePageSerializer(serializers.Serializer[Any]):
-    results = ChangeSerializer(many=True)
-    cursor = serializers.CharField(help_text="Keep this, and pass it next time.")
-    next = serializers.CharField(allow_null=True, help_text="Null once you have caught up.")
-
-
-class ChangeFilter(serializers.Serializer[Any]):
-    cursor = serializers.CharField(default="", help_text="Leave it out to start at the beginning.")
-    limit = serializers.IntegerField(default=PAGE_SIZE, min_value=1, max_value=MAX_PAGE_SIZE)
-
-
-class Changes(RecordView):
-    serializer_class = ChangePageSerializer
-
-    @extend_schema(parameters=[ChangeFilter], operation_id="changes")
-    def follow(self, request: Request, **_: Any) -> Response:
-        """Each record that was stored or deleted since the cursor, as it is now, oldest first."""
-        page = changes.follow(self.access, **self.query(ChangeFilter))
-        url = _link(request, "cursor", page.cursor) if page.has_more else None
-        return self.show({"results": page.changes, "cursor": page.cursor, "next": url})
-
-
-def _link(request: Request, name: str, value: str | int) -> str:
-    return replace_query_param(settings.PUBLIC_URL + request.get_full_path(), name, value)

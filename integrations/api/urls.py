@@ -11,6 +11,7 @@ from . import (
     agents,
     calls,
     catalogue,
+    changes,
     channels,
     connections,
     data_sets,
@@ -18,10 +19,11 @@ from . import (
     grants,
     history,
     keys,
+    members,
     problems,
     providers,
     records,
-    sync,
+    runs,
     tools,
 )
 from . import schema as _schema  # noqa: F401 - importing registers its extension
@@ -31,9 +33,9 @@ top.register("data-sets", data_sets.DataSets)
 top.register("keys", keys.OwnKeys)
 
 inside = SimpleRouter()
-inside.register("members", data_sets.Members)
+inside.register("members", members.Members)
 inside.register("connections", connections.Connections)
-inside.register("runs", sync.Runs)
+inside.register("runs", runs.Runs)
 inside.register("records", records.Records)
 inside.register("findings", findings.Findings)
 inside.register("agents", agents.Agents)
@@ -45,7 +47,7 @@ inside.register("history", history.History)
 data_set_routes: list[Any] = [
     *inside.urls,
     path("connections/<str:id>/tools/", providers.Catalogues.as_view(providers.ACTIONS)),
-    path("changes/", records.Changes.as_view({"get": "follow"})),
+    path("changes/", changes.Changes.as_view({"get": "follow"})),
     path("resolve/<str:type>/", tools.Resolve.as_view(), name="gate-resolve"),
     path("resolve/<str:type>/<str:tool>/", tools.CallByType.as_view(), name="gate-call-by-type"),
     path("tools/", tools.Tools.as_view(), name="gate-tools"),
