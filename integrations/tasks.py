@@ -13,10 +13,10 @@ from django.db import connection
 from .models import Call, Installation
 from .services.calling import audit, calls
 from .services.connecting import oauth
-from .services.operations import broker, checkups, delivery, notices, tallies
+from .services.operations import checkups, delivery, notices, tallies, worker
 from .services.search import indexer
 from .services.storage import vault
-from .services.sync import deletions, engine, runs, schedules, store
+from .services.sync import deletions, engine, runs, schedules
 from .services.team import key_changes
 
 logger = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ def renew() -> None:
 @at_most(1)
 def verify() -> None:
     if _has_the_key():
-        checkups.run_due(store.stopping.is_set)
+        checkups.run_due(worker.stopping.is_set)
 
 
 @shared_task(name="integrations.notify")
@@ -81,7 +81,7 @@ def notify() -> None:
 @at_most(1)
 def sweep() -> None:
     for step in (
-        broker.note_worker_is_alive,
+        worker.note_alive,
         schedules.queue_due,
         runs.recover,
         indexer.wake_if_behind,
@@ -117,4 +117,4 @@ def _catch_up(**_: Any) -> None:
 
 @worker_shutting_down.connect
 def _hand_runs_back(**_: Any) -> None:
-    store.stopping.set()
+    worker.stopping.set()

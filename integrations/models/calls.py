@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from .access import DataSet
 from .sealed import Sealed
@@ -113,6 +114,11 @@ class Call(Sealed):
 
     def label_of(self, column: str) -> str:
         return f"call:{self.pk}:{column}"
+
+    @classmethod
+    def awaiting_approval(cls) -> models.QuerySet["Call"]:
+        pending = cls.objects.filter(status=cls.Status.PENDING)
+        return pending.filter(started_at=None, expires_at__gt=timezone.now())
 
     @property
     def awaits_approval(self) -> bool:

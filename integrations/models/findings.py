@@ -69,6 +69,11 @@ class Finding(models.Model):
     def __str__(self) -> str:
         return self.summary
 
+    @classmethod
+    def still_open(cls) -> models.QuerySet["Finding"]:
+        # The exclusion lets the database use its index of unresolved findings.
+        return cls.objects.exclude(status=cls.Status.RESOLVED).filter(status=cls.Status.OPEN)
+
 
 class SignIns(models.Model):
     """The attempts on one account of a monitored system that are not known to have succeeded."""

@@ -17,7 +17,7 @@ from ..models import Call, Grant, Run
 from ..registry import registry
 from ..services.access import Access
 from ..services.calling import calls
-from ..services.operations import broker
+from ..services.operations import worker
 from ..services.storage import vault
 from ..web import readable
 from ..web.grant_editor import type_name
@@ -68,7 +68,7 @@ def banners(request: HttpRequest) -> dict[str, Any]:
 @register.simple_tag
 def waits_for_worker(access: Access) -> bool:
     active = Run.objects.filter(connection__data_set=access.data_set, status__in=Run.ACTIVE)
-    return active.exists() and not broker.worker_is_alive()
+    return active.exists() and not worker.is_alive()
 
 
 @register.filter

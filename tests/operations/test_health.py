@@ -1,4 +1,4 @@
-from integrations.services.operations import broker, health
+from integrations.services.operations import health, worker
 from tests.host import client_for
 
 
@@ -8,7 +8,7 @@ def test_a_missing_key_is_degraded(agent, settings, monkeypatch):
         return reply.status_code, reply.json()["status"], reply.json()["key"]
 
     monkeypatch.setattr(health, "WAIT_SECONDS", 60)
-    broker.note_worker_is_alive()
+    worker.note_alive()
     assert ask() == (200, "ok", True)
     settings.ENCRYPTION_KEYS = ["another key"]
     assert ask() == (200, "degraded", False)

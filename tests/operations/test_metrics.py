@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from integrations.models import Connection, DataSet, Finding, Run
 from integrations.sdk import Record
 from integrations.services.calling import audit
-from integrations.services.operations import broker, metrics, tallies
+from integrations.services.operations import metrics, tallies, worker
 from tests.host import client_for
 from tests.plugins import scripted_source
 from tests.servers.processes import require
@@ -54,7 +54,7 @@ def busy(space, agent, register):
         )
     audit.flush()
     tallies.roll_up()
-    broker.note_worker_is_alive()
+    worker.note_alive()
     for error in ("", "It is down."):
         space.access.data_set.channels.create(name="Ops", error=error)
     return space
@@ -81,7 +81,7 @@ def test_the_values(busy):
         "failing_channels handbook": 1,
         "last_sync_success_timestamp_seconds handbook": synced_at,
         "oldest_sync_success_timestamp_seconds handbook": synced_at,
-        "worker_heartbeat_timestamp_seconds": broker.worker_seen_at().timestamp(),
+        "worker_heartbeat_timestamp_seconds": worker.seen_at().timestamp(),
     }
     found = samples(busy.key)
     assert {name: found[name] for name in expected} == expected

@@ -16,7 +16,8 @@ from integrations.sdk import (
     Skipped,
     Unchanged,
 )
-from integrations.services.sync import engine, records, runs, store
+from integrations.services.operations import worker
+from integrations.services.sync import engine, records, runs
 from integrations.services.sync.lease import Lease
 from tests.outcomes import counts
 from tests.plugins import TOKEN
@@ -199,14 +200,14 @@ def test_a_run_stops_when_its_connection_goes(space, script, source, action):
 
 def test_a_stopping_worker_hands_its_run_back(space, script, source):
     def listing(self):
-        store.stopping.set()
+        worker.stopping.set()
         yield from pages(11)
 
     script.listing = listing
     try:
         assert space.sync(source)["status"] == "queued"
     finally:
-        store.stopping.clear()
+        worker.stopping.clear()
     script.listing = pages(11)
     assert counts(space.sync(source)) == ("succeeded", 1, 0, 0, 0)
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from integrations import tasks
 from integrations.models import Run
 from integrations.sdk import Checkpoint, Record
-from integrations.services.operations import broker
+from integrations.services.operations import worker
 from integrations.services.sync import schedules
 from project.celery import app
 from tests.plugins import scripted_source
@@ -35,7 +35,7 @@ def test_a_failing_step_of_the_sweep_spares_the_others(source, monkeypatch, capl
     tasks.sweep()
     assert "A step of the sweep failed" in caplog.text
     assert Run.objects.get().status == "queued"
-    assert broker.worker_is_alive()
+    assert worker.is_alive()
 
 
 def test_a_worker_without_the_key_leaves_runs_to_others(source, settings, caplog):

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from integrations import sdk
 from integrations.models import Agent, Connection, Record, Run
 from integrations.services.connecting import connections
-from integrations.services.operations import broker
+from integrations.services.operations import worker
 from integrations.services.sync.engine import work_through_queue
 from integrations.services.team import agents, data_sets, keys
 
@@ -36,7 +36,7 @@ def test_a_missing_worker_is_mentioned_only_while_a_run_waits(root, access):
     assert "No worker" not in root.get("connections/").text
     connections.create(access, "scripted", {})
     assert "No worker" in root.get("connections/").text
-    broker.note_worker_is_alive()
+    worker.note_alive()
     assert "No worker" not in root.get("connections/").text
 
 

@@ -14,7 +14,7 @@ from integrations.models.people import Guest
 from integrations.services.access import enter
 from integrations.services.calling import audit, calls
 from integrations.services.connecting import connections
-from integrations.services.operations import attention, broker, tallies
+from integrations.services.operations import attention, tallies, worker
 from integrations.services.sync.engine import work_through_queue
 from integrations.services.team import agents, data_sets
 from tests.web.conftest import Browser
@@ -26,9 +26,9 @@ TOOL = {"description": "", "parameters": {}, "writes": False}
 
 
 @pytest.fixture(autouse=True)
-def worker(db, monkeypatch):
-    monkeypatch.setattr(broker, "SILENCE_ALLOWED", timedelta(hours=1))
-    broker.note_worker_is_alive()
+def living_worker(db, monkeypatch):
+    monkeypatch.setattr(worker, "SILENCE_ALLOWED", timedelta(hours=1))
+    worker.note_alive()
 
 
 def links(browser, path):
@@ -122,7 +122,7 @@ def test_all_is_well_until_a_sync_fails_and_again_once_it_works(root, source, sc
 
 @BOTH
 def test_all_is_not_well_without_a_worker(root, source, monkeypatch, path):
-    monkeypatch.setattr(broker, "SILENCE_ALLOWED", timedelta())
+    monkeypatch.setattr(worker, "SILENCE_ALLOWED", timedelta())
     text = root.get(path).text
     assert (text.count("No worker is running"), "All is well" in text) == (1, False)
 

@@ -124,12 +124,7 @@ def _where_at_least(caller: Caller, role: Role) -> _DataSets:
 
 
 def _approvals(data_sets: _DataSets, limit: int) -> _Found:
-    waiting = Call.objects.filter(
-        data_set__in=data_sets,
-        status=Call.Status.PENDING,
-        started_at=None,
-        expires_at__gt=timezone.now(),
-    )
+    waiting = Call.awaiting_approval().filter(data_set__in=data_sets)
     return _first_few(
         limit,
         waiting,
@@ -233,8 +228,7 @@ def _channels(data_sets: _DataSets, limit: int) -> _Found:
 
 
 def _findings(data_sets: _DataSets, limit: int) -> _Found:
-    unresolved = Finding.objects.exclude(status=Finding.Status.RESOLVED)  # As its index.
-    found = unresolved.filter(connection__data_set__in=data_sets, status=Finding.Status.OPEN)
+    found = Finding.still_open().filter(connection__data_set__in=data_sets)
     ranks = [When(severity=each, then=rank) for rank, each in enumerate(Finding.Severity)]
     return _first_few(
         limit,

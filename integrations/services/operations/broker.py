@@ -1,19 +1,13 @@
 """Waking a worker. Messages carry nothing: the work itself is in the database."""
 
 import logging
-from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
 from celery import current_app
 from django.db import transaction
-from django.utils import timezone
-
-from ...models import Installation
 
 logger = logging.getLogger(__name__)
-
-SILENCE_ALLOWED = timedelta(seconds=45)
 
 
 def wake(task: str) -> None:
@@ -39,16 +33,3 @@ def answers() -> bool:
 @cache
 def _channel() -> Any:
     return current_app.connection_for_write().default_channel
-
-
-def note_worker_is_alive() -> None:
-    Installation.set(worker_seen_at=timezone.now())
-
-
-def worker_seen_at() -> datetime | None:
-    return Installation.objects.values_list("worker_seen_at", flat=True).first()
-
-
-def worker_is_alive() -> bool:
-    seen_at = worker_seen_at()
-    return seen_at is not None and timezone.now() - seen_at < SILENCE_ALLOWED

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.db.models import OuterRef, QuerySet, Subquery
-from django.utils import timezone
 
 from ...models import Call, Channel, Connection, Finding, Notice, Run
 from ..connecting.connections import NOT_CONNECTED
@@ -47,12 +46,7 @@ def recoveries(channel: Channel) -> dict[Key, str]:
 
 
 def _approvals(data_set: int) -> _Rows:
-    waiting = Call.objects.filter(
-        data_set=data_set,
-        status=Call.Status.PENDING,
-        started_at=None,
-        expires_at__gt=timezone.now(),
-    )
+    waiting = Call.awaiting_approval().filter(data_set=data_set)
     rows = waiting.values_list("pk", "connection_name", "caller", "tool")
     return [(pk, name, f"{caller} asks to call {tool}") for pk, name, caller, tool in rows]
 
@@ -74,9 +68,7 @@ def _reconnects(data_set: int) -> _Rows:
 
 
 def _findings(data_set: int) -> _Rows:
-    # The exclusion lets the database use its index of unresolved findings.
-    unresolved = Finding.objects.exclude(status=Finding.Status.RESOLVED)
-    found = unresolved.filter(connection__data_set=data_set, status=Finding.Status.OPEN)
+    found = Finding.still_open().filter(connection__data_set=data_set)
     rows = found.values_list("pk", "connection__name", "severity", "summary")
     return [(pk, f"{name} ({severity})", summary) for pk, name, severity, summary in rows]
 

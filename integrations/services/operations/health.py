@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from django.db import close_old_connections
 
 from ..storage import vault
-from . import broker
+from . import broker, worker
 
 WAIT_SECONDS = 1.5
 
@@ -60,7 +60,7 @@ class _Probe(Generic[Answer]):
 
 def _ask_the_database() -> tuple[bool, bool]:
     close_old_connections()  # As before a request, so that a restart of the database is got over.
-    return broker.worker_is_alive(), vault.has_the_key()
+    return worker.is_alive(), vault.has_the_key()
 
 
 _database, _broker = _Probe(_ask_the_database), _Probe(broker.answers)
@@ -68,5 +68,5 @@ _database, _broker = _Probe(_ask_the_database), _Probe(broker.answers)
 
 async def check() -> Health:
     found, broker_answers = await asyncio.gather(_database.answer(), _broker.answer())
-    worker, key = found or (None, None)
-    return Health(database=bool(found), broker=bool(broker_answers), worker=worker, key=key)
+    has_worker, key = found or (None, None)
+    return Health(database=bool(found), broker=bool(broker_answers), worker=has_worker, key=key)

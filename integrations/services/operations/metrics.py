@@ -9,9 +9,8 @@ from datetime import datetime
 from itertools import accumulate
 from typing import Any
 
-from django.db.models import Case, Count, F, Max, Min, Q, QuerySet, Value, When
+from django.db.models import Case, Count, F, Max, Min, QuerySet, Value, When
 from django.db.models.functions import Coalesce
-from django.utils import timezone
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.metrics_core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -19,7 +18,7 @@ from prometheus_client.registry import Collector
 from ...models import Call, Channel, Connection, DataSet, Finding, Run, Tally
 from ...registry import registry
 from ..access import Caller, visible_data_sets
-from . import broker, tallies
+from . import tallies, worker
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
@@ -49,7 +48,7 @@ class _Scrape(Collector):
         yield from self._totals()
         yield from self._connections()
         yield from self._backlog()
-        seen_at = broker.worker_seen_at()
+        seen_at = worker.seen_at()
         yield GaugeMetricFamily(
             "tidegate_worker_heartbeat_timestamp_seconds",
             "When a worker last did its sweep. 0 if none ever has.",
@@ -129,22 +128,20 @@ class _Scrape(Collector):
 
     def _backlog(self) -> Iterator[Metric]:
         # Not narrowed to the data sets, which would lead the database away from its small index.
-        pending = Call.objects.filter(status=Call.Status.PENDING, expires_at__gt=timezone.now())
         yield self._numbers(
-            "approvals_waiting", "Calls that wait for a person.", pending.filter(started_at=None)
+            "approvals_waiting", "Calls that wait for a person.", Call.awaiting_approval()
         )
         yield self._numbers(
             "failing_channels",
             "Notification channels whose last message failed.",
             Channel.objects.exclude(error=""),
         )
-        unresolved = Finding.objects.filter(~Q(status=Finding.Status.RESOLVED))  # As its index.
         yield self._counts(
             "findings_open",
             "Findings that are neither acknowledged nor resolved.",
             "severity",
             Finding.Severity.values,
-            _count(unresolved.filter(status=Finding.Status.OPEN), "severity", "connection__"),
+            _count(Finding.still_open(), "severity", "connection__"),
         )
         yield self._counts(
             "runs_active",

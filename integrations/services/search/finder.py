@@ -76,7 +76,7 @@ def _in_brief(ids: list[int], connections: Sql) -> dict[int, Record]:
     readable, parameters = connections
     rows = Record.objects.raw(
         "SELECT r.id, connection_id, external_id, title, url, updated_at, deleted_at, "
-        f"c.name AS connection_name, substr(text, 1, {texts._START}) AS start_of_text "
+        f"c.name AS connection_name, substr(text, 1, {texts.START_LENGTH}) AS start_of_text "
         f"FROM {Record._meta.db_table} r "
         f"JOIN {Connection._meta.db_table} c ON c.id = connection_id "
         f"WHERE r.id IN ({', '.join(['%s'] * len(ids))}) "

@@ -10,8 +10,8 @@ from django.db import connection as database
 from django.db import connections, transaction
 
 from ..operations import broker
+from ..operations.worker import stopping
 from ..sync import changes
-from ..sync.store import stopping
 from . import backlog, postgresql, progress, sqlite
 from .index import Index
 

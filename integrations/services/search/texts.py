@@ -7,11 +7,11 @@ from ...models import Record
 from .terms import MAX_TEXT_CHARACTERS
 
 # Little enough to read for a whole batch at once, and all there is of most texts.
-_START = 8000
+START_LENGTH = 8000
 
 
 def with_start(records: QuerySet[Record]) -> QuerySet[Record]:
-    return records.annotate(start_of_text=Left("text", _START))
+    return records.annotate(start_of_text=Left("text", START_LENGTH))
 
 
 def start(record: Record) -> str:
@@ -20,7 +20,7 @@ def start(record: Record) -> str:
 
 def searched(record: Record) -> str:
     """The part that is indexed, of a record that came through `with_start`."""
-    if len(start(record)) < _START:
+    if len(start(record)) < START_LENGTH:
         return start(record)
     row = Record.objects.filter(pk=record.pk).values_list(Left("text", MAX_TEXT_CHARACTERS))
     return str((row.first() or [""])[0])

@@ -20,11 +20,12 @@ from .. import loop
 from ..boundary import Failure, failure_of
 from ..connecting import configured
 from ..connecting.configured import Configured
+from ..operations.worker import stopping
 from ..search import indexer
 from ..storage import vault
 from . import deletions, findings, managers, runs, schedules
 from .lease import Interrupted, Lease
-from .store import Store, stopping
+from .store import Store
 
 logger = logging.getLogger(__name__)
 

@@ -1,6 +1,5 @@
 """Taking in a listing: batches, checkpoints, and what its absences prove."""
 
-import threading
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterable, Awaitable, Iterable, Iterator
@@ -12,6 +11,7 @@ from ...models import Connection, Record
 from ...sdk.scrubbing import Scrubber
 from .. import loop
 from ..boundary import one_line
+from ..operations.worker import stopping
 from ..storage import vault
 from . import changes, table
 from .lease import Interrupted, Lease
@@ -22,8 +22,6 @@ BATCH_CHARACTERS = 8_000_000
 BATCH_SECONDS = 1
 MAX_SKIPS_LISTED = 1000
 
-# Set when the worker is asked to stop. Runs go back into the queue.
-stopping = threading.Event()
 
 Mention = sdk.Unchanged | sdk.Deleted | sdk.Skipped
 _ABOUT_AN_ITEM = (sdk.Record, sdk.Unchanged, sdk.Deleted, sdk.Skipped)

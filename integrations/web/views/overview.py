@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from ...models import Agent, Connection, DataSet
 from ...services.access import Access, Caller, enter, visible_data_sets
-from ...services.operations import activity, attention, broker
+from ...services.operations import activity, attention, worker
 from ...services.operations.attention import Concern
 from ...services.team import data_sets
 from .. import charts, concerns
@@ -75,7 +75,7 @@ def _status(found: list[Concern]) -> dict[str, Any]:
         "more_decisions": len(decisions[MAX_ITEMS:]),
         "problems": [*map(concerns.item, problems[:MAX_ITEMS])],
         "more_problems": len(problems[MAX_ITEMS:]),
-        "has_worker": broker.worker_is_alive(),
+        "has_worker": worker.is_alive(),
     }
 
 
