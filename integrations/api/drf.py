@@ -16,6 +16,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
+from .. import replies
 from ..services import bodies
 from ..services.access import Caller
 from ..services.refusals import Invalid, Refusal
@@ -112,7 +113,7 @@ def handle_exception(error: Exception, context: Any) -> Response:
     return Response(
         problems.problem(refusal),
         refusal.status,
-        headers=problems.headers(refusal),
+        headers=replies.headers_of(refusal),
         content_type=problems.CONTENT_TYPE,
     )
 

@@ -8,9 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping, MutableMapping
 from dataclasses import asdict
 from typing import Any
 
-from pydantic_core import to_json
-
-from .. import logs
+from .. import logs, replies
 from ..services import bodies, loop
 from ..services.calling import audit
 from ..services.connecting import live
@@ -96,7 +94,7 @@ class Front:
             if method == scope["method"] and (match := pattern.fullmatch(scope["path"])):
                 request = calling.Incoming(headers, scope["query_string"].decode("latin1"), body)
                 if reply := await handler(request, *match.groups()):
-                    await _reply(send, *reply)
+                    await replies.send_json(send, *reply)
                     return
         await self._django(_with_length(scope, len(body)), _replay(body, receive), send)
 
@@ -108,7 +106,9 @@ def _request_id(headers: Mapping[str, str]) -> str:
 
 async def _report_health(send: Send) -> None:
     found = await health.check()
-    await _reply(send, 200 if found.can_serve else 503, {"status": found.status, **asdict(found)})
+    await replies.send_json(
+        send, 200 if found.can_serve else 503, {"status": found.status, **asdict(found)}
+    )
 
 
 async def _lifespan(receive: Receive, send: Send) -> None:
@@ -151,19 +151,5 @@ def _replay(body: bytes, receive: Receive) -> Receive:
 
 
 async def _refuse(send: Send, refusal: Refusal) -> None:
-    headers = {"content-type": problems.CONTENT_TYPE, **problems.headers(refusal)}
-    await _reply(send, refusal.status, problems.problem(refusal), headers)
-
-
-async def _reply(send: Send, status: int, data: Any, extra: Mapping[str, str] = {}) -> None:
-    body = to_json(data, inf_nan_mode="null")
-    headers = {
-        "content-type": "application/json",
-        "content-length": str(len(body)),
-        "cache-control": "no-store",
-        "x-content-type-options": "nosniff",
-        **extra,
-    }
-    pairs = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-    await send({"type": "http.response.start", "status": status, "headers": pairs})
-    await send({"type": "http.response.body", "body": body})
+    headers = {"content-type": problems.CONTENT_TYPE, **replies.headers_of(refusal)}
+    await replies.send_json(send, refusal.status, problems.problem(refusal), headers)

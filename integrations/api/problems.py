@@ -4,7 +4,6 @@ from http import HTTPStatus
 from typing import Any
 
 from .. import logs
-from ..services.refusal_headers import headers as headers
 from ..services.refusals import Refusal
 
 CONTENT_TYPE = "application/problem+json"

@@ -1,7 +1,6 @@
 """`/mcp/{slug}`: the checks that come before the protocol, which need none of the SDK."""
 
 import asyncio
-import json
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
@@ -9,7 +8,7 @@ from typing import Any
 
 from django.conf import settings
 
-from ..services import refusal_headers
+from .. import replies
 from ..services.calling import toolboxes
 from ..services.calling.toolbox import Toolbox
 from ..services.refusals import Forbidden, NotFound, Refusal
@@ -53,17 +52,8 @@ async def _admit(headers: Mapping[str, str], path: str) -> Toolbox:
 async def _refuse(refusal: Refusal, send: Any) -> None:
     """As a JSON-RPC error, because the official client drops the words of any other body."""
     error = {"code": _INVALID_REQUEST, "message": refusal.detail}
-    body = json.dumps({"jsonrpc": "2.0", "id": None, "error": error}).encode()
-    headers = {
-        "content-type": "application/json",
-        "content-length": str(len(body)),
-        "cache-control": "no-store",
-        "x-content-type-options": "nosniff",
-        **refusal_headers.headers(refusal),
-    }
-    pairs = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-    await send({"type": "http.response.start", "status": refusal.status, "headers": pairs})
-    await send({"type": "http.response.body", "body": body})
+    body = {"jsonrpc": "2.0", "id": None, "error": error}
+    await replies.send_json(send, refusal.status, body, replies.headers_of(refusal))
 
 
 def _plain(origin: str) -> str:
