@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from ..models import Record
 from ..services.access import Access, find
-from ..services.search import finder, indexer
+from ..services.search import finder
 from ..services.sync import deletions, records
 from .base import DataSetView, id_field
 from .drf import MAX_PAGE_SIZE, PAGE_SIZE, next_link
@@ -116,7 +116,6 @@ class Records(RecordView):
     def restore(self, request: Request, id: str, **_: Any) -> Response:
         """Bring back a deleted record. The next complete listing deletes it again if it is gone."""
         deletions.restore(self.access, find(deletions.restorable(self.access), id))
-        indexer.wake()
         return self.show(self.get_object())
 
     def _whole_page(self, rows: QuerySet[Record]) -> Response:

@@ -68,7 +68,10 @@ def test_edits_deletions_and_restores_are_followed(space, script, source, woken)
     assert set(space.records(q="tide")) == set("12345678")
     assert rows() == (9, 1)
 
+    woken.clear()
     space.api.post(f"runs/{run['id']}/restore/")
+    assert woken == [indexer.INDEX_TASK]
+    woken.clear()  # As if the message were lost.
     tasks.sweep()
     assert indexer.INDEX_TASK in woken
     tasks.index()

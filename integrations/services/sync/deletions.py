@@ -8,6 +8,7 @@ from django.utils import timezone
 from ...models import Connection, Record, Role, Run, Tombstone
 from ..access import Access
 from ..refusals import Conflict
+from ..search import indexer
 from ..team import history
 from . import changes, runs
 from .records import readable
@@ -93,6 +94,7 @@ def _restore(access: Access, connection_id: int, records: QuerySet[Record], **wh
     if count := records.update(deleted_at=None, deleted_by_run=None, sequence=sequence):
         action = "records.restored"
         history.record(access.caller, access.data_set, action, source, records=count, **which)
+        indexer.wake()
     return count
 
 

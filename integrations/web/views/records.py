@@ -5,7 +5,7 @@ from django.urls import reverse
 from ...services import listing
 from ...services.access import Access, find
 from ...services.connecting import connections
-from ...services.search import finder, indexer
+from ...services.search import finder
 from ...services.sync import deletions, records, runs
 from .. import paging
 from ..filters import Filters
@@ -52,7 +52,6 @@ def deleted(request: HttpRequest, access: Access) -> HttpResponse:
 def restore(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     record = find(deletions.restorable(access).defer("text", "data"), pk)
     deletions.restore(access, record)
-    indexer.wake()
     messages.success(request, f"Restored “{str(record)[:80]}”.")
     fallback = reverse("deleted-records", args=[access.data_set.slug])
     return go_to(request, came_from(request, fallback))
