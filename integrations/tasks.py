@@ -10,7 +10,7 @@ from celery import shared_task
 from celery.signals import worker_ready, worker_shutting_down
 from django.db import connection
 
-from .models import Call, Installation
+from .models import Call
 from .services.calling import audit, calls
 from .services.connecting import oauth
 from .services.operations import checkups, delivery, notices, tallies, worker
@@ -65,16 +65,14 @@ def renew() -> None:
 @shared_task(name="integrations.verify")
 @at_most(1)
 def verify() -> None:
-    if _has_the_key():
-        checkups.run_due(worker.stopping.is_set)
+    checkups.run_due(worker.stopping.is_set)
 
 
 @shared_task(name="integrations.notify")
 @at_most(1)
 def notify() -> None:
-    if _has_the_key():
-        notices.sweep()
-        delivery.start_senders()
+    notices.sweep()
+    delivery.start_senders()
 
 
 @shared_task(name="integrations.sweep")
@@ -104,10 +102,9 @@ def _settle_calls() -> None:
 
 def _has_the_key() -> bool:
     """Without it, this worker would spoil work that another can do."""
-    # Only `serve` settles the key: one made here might exist on no other host.
-    if problem := Installation.get().key_fingerprint and vault.key_problem():
-        logger.error("This worker leaves all that needs secrets to others. %s", problem)
-    return not problem
+    if not (has_it := vault.has_the_key()):
+        logger.error("This worker leaves all that needs secrets to others. %s", vault.key_problem())
+    return has_it
 
 
 @worker_ready.connect

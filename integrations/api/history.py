@@ -32,4 +32,4 @@ class History(DataSetView):
     def list(self, request: Request, **_: Any) -> Response:
         """List the changes that people made, newest first."""
         events = history.of_data_set(self.access)
-        return self.page(history.narrowed(events, **self.query(EventFilter)))
+        return self.page(history.matching(events, **self.query(EventFilter)))

@@ -10,7 +10,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ..models import Run
-from ..services import listing
 from ..services.sync import deletions, runs
 from .base import DataSetView, id_field
 
@@ -47,7 +46,7 @@ class Runs(DataSetView):
     @extend_schema(parameters=[RunFilter])
     def list(self, request: Request, **_: Any) -> Response:
         """List runs, newest first."""
-        return self.page(listing.runs(self.access, **self.query(RunFilter)))
+        return self.page(runs.matching(self.access, **self.query(RunFilter)))
 
     def retrieve(self, request: Request, **_: Any) -> Response:
         """Read a run. Its counts grow while it is running."""

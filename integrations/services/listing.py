@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 
-from ..models import Connection, Role, Run
+from ..models import Connection
 from .access import Access, Row
 from .plain import storable
 
@@ -51,12 +51,6 @@ def of_connections(
     if len(ids) <= FEW_CONNECTIONS:
         return rows.filter(connection__in=ids)
     return rows.filter(Exists(connections.filter(pk=OuterRef("connection_id"))))
-
-
-def runs(access: Access, *, connection: int | None = None, status: str = "") -> QuerySet[Run]:
-    access.require(Role.VIEWER)
-    rows = Run.objects.filter(status=status) if status else Run.objects.all()
-    return of_connections(rows, access.connections(), connection)
 
 
 def containing(rows: QuerySet[Row], query: str, *fields: str) -> QuerySet[Row]:

@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from ...models import Connection, Role, Run
+from .. import listing
 from ..access import Access, find
 from ..operations import broker
 from ..refusals import Conflict
@@ -21,6 +22,12 @@ RESTORABLE_FOR = timedelta(days=30)
 def listed(access: Access) -> QuerySet[Run]:
     access.require(Role.VIEWER)
     return Run.objects.filter(connection__data_set=access.data_set).select_related("connection")
+
+
+def matching(access: Access, *, connection: int | None = None, status: str = "") -> QuerySet[Run]:
+    access.require(Role.VIEWER)
+    rows = Run.objects.filter(status=status) if status else Run.objects.all()
+    return listing.of_connections(rows, access.connections(), connection)
 
 
 def request(

@@ -13,11 +13,11 @@ from django.db.models import QuerySet
 from ...models import ApiKey, DataSet, Event, Role
 from ...sdk.scrubbing import MASK
 from ..access import Access, Caller
+from ..listing import words_of
 from ..plain import storable
 from ..refusals import Forbidden
 
 API_KEY = re.compile(r"tg_[0-9a-f]{48}")
-MAX_SEARCHED_WORDS = 20  # Each is a condition of the query.
 
 
 def record(
@@ -62,15 +62,15 @@ def of_installation(caller: Caller) -> QuerySet[Event]:
     return Event.objects.filter(data_set=None)
 
 
-def narrowed(
+def matching(
     events: QuerySet[Event], *, kind: str = "", actor: str = "", q: str = ""
 ) -> QuerySet[Event]:
-    kind, actor, q = (storable(typed).strip() for typed in (kind, actor, q))
+    kind, actor = (storable(typed).strip() for typed in (kind, actor))
     if kind:
         events = events.filter(action__startswith=f"{kind.lower().replace(' ', '_')}.")
     if actor:
         events = events.filter(actor__iexact=actor)
-    for word in q.casefold().split()[:MAX_SEARCHED_WORDS]:
+    for word in words_of(q.casefold()):
         events = events.filter(searched_text__contains=word)
     return events.defer("searched_text")
 

@@ -23,7 +23,7 @@ def of_installation(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 def _show(request: HttpRequest, template: str, events: QuerySet[Event]) -> HttpResponse:
     chosen = {name: request.GET.get(name, "") for name in ("kind", "actor", "q")}
-    found = paged(request, history.narrowed(events, **chosen).order_by("-pk"))
+    found = paged(request, history.matching(events, **chosen).order_by("-pk"))
     return show(
         request,
         template,

@@ -4,7 +4,6 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from ...models import Run
-from ...services import listing
 from ...services.access import Access, find
 from ...services.connecting import connections
 from ...services.sync import deletions, runs
@@ -18,7 +17,7 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
     filters = Filters(request)
     source = filters.one_of(connections.sources(access), access.connections())
     status = filters.choice("status", "Status", any_or(Run.Status.choices))
-    rows = listing.runs(access, connection=source.pk if source else None, status=status)
+    rows = runs.matching(access, connection=source.pk if source else None, status=status)
     page = paged(
         request, rows.defer("skipped_items").prefetch_related("connection").order_by("-pk")
     )
