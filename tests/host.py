@@ -13,7 +13,7 @@ from integrations.services.calling import audit
 from integrations.services.connecting import live
 from integrations.services.sync.engine import work_through_queue
 from integrations.services.team import data_sets, keys
-from tests.plugins import scripted_source
+from tests.plugins import TOKEN, AsyncRemote, Remote, scripted_source
 
 
 class AsgiTransport(httpx.BaseTransport):
@@ -133,3 +133,16 @@ def script(register):
     """The registered class of the source "scripted". Set its `listing`."""
     register(scripted := scripted_source())
     return scripted
+
+
+@pytest.fixture
+def remote(space, register, upstream):
+    """A connection with the tools `remote_read` and `remote_write`."""
+    register(Remote, AsyncRemote)
+    upstream.routes |= {"/write": {"stored": True}, "/data": [1]}
+    return space.connect("remote", base_url=upstream.url, api_token=TOKEN)
+
+
+@pytest.fixture
+def agent(space):
+    return space.agent()

@@ -5,16 +5,13 @@ from django.contrib.auth.models import Group
 
 from integrations.sdk import Record
 from tests.host import client_for
-from tests.plugins import scripted_source
 
 pytestmark = pytest.mark.database
 
 
 @pytest.fixture
-def source(space, register):
-    scripted = scripted_source()
-    scripted.listing = [Record("a")]
-    register(scripted)
+def source(space, script):
+    script.listing = [Record("a")]
     return space.connect("scripted")
 
 

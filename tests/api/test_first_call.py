@@ -9,11 +9,6 @@ from integrations.web import curl
 from tests.mcp_server.wire import Wire
 
 
-@pytest.fixture
-def agent(space):
-    return space.agent()
-
-
 def first_request(space, agent, has_access=True):
     line = curl.line(agent.key, curl.path_for_agent(space.access, has_access=has_access))
     *options, url = shlex.split(line)

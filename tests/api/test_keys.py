@@ -15,19 +15,11 @@ from integrations.services.access import Caller
 from integrations.services.team import key_changes, key_use, keys
 from tests.host import client_for
 from tests.mcp_server.wire import Wire
-from tests.plugins import Remote
 from tests.servers.processes import wait_until
 from tests.servers.tidegate import Tidegate
 
 pytestmark = pytest.mark.database
 OWN = "/api/v1/keys/"
-
-
-@pytest.fixture
-def remote(space, register, upstream):
-    register(Remote)
-    upstream.routes["/write"] = {}
-    return space.connect("remote", base_url=upstream.url)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from integrations.services import revision
 from integrations.services.calling import gate
 from integrations.services.calling.menu import Menu
 from tests.mcp_server.wire import NEW, OLD, Wire
-from tests.plugins import TOKEN, Remote, scripted_provider
+from tests.plugins import TOKEN, scripted_provider
 from tests.servers.scripted import Reply
 
 KEY = "tidegate/idempotency-key"
@@ -26,21 +26,9 @@ BLOCKS = [
 
 
 @pytest.fixture
-def remote(space, register, upstream):
-    register(Remote)
-    upstream.routes |= {"/write": {"stored": True}, "/data": [1]}
-    return space.connect("remote", base_url=upstream.url, api_token=TOKEN)
-
-
-@pytest.fixture
 def provider(space, register):
     register(scripted_provider(tools=[ToolDef("show", writes=False), ToolDef("draw")]))
     return space.connect("provider")
-
-
-@pytest.fixture
-def agent(space):
-    return space.agent()
 
 
 @pytest.fixture(params=[NEW, OLD])

@@ -46,13 +46,6 @@ def script(script):
     return script
 
 
-@pytest.fixture
-def source(space, script):
-    made = space.connect("scripted")
-    work_through_queue()
-    return made
-
-
 def test_a_follower_sees_additions_changes_deletions_and_restores(space, script, source):
     follower = Follower(space.agent())
     assert follower.catch_up() == list("abcde")

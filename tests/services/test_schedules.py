@@ -16,13 +16,6 @@ from tests.servers.scripted import Reply
 pytestmark = pytest.mark.database
 
 
-@pytest.fixture
-def source(space, script):
-    made = space.connect("scripted")
-    work_through_queue()
-    return made
-
-
 def minutes_to_next():
     due = Connection.objects.get().next_run_at
     return due and round((due - timezone.now()) / timedelta(minutes=1))
