@@ -19,9 +19,9 @@ from ..services.access import Access
 from ..services.calling import calls
 from ..services.operations import worker
 from ..services.storage import vault
-from ..web import readable
+from ..web.display import readable
+from ..web.display.tabs import TABS
 from ..web.grant_editor import type_name
-from ..web.tabs import TABS
 
 register = template.Library()
 register.filter(readable.visible)

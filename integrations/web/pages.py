@@ -21,7 +21,6 @@ from django_htmx.middleware import HtmxDetails
 
 from ..services.access import Access, Caller, enter
 from ..services.refusals import Conflict, Refusal
-from .paging import paged_list as paged_list
 
 View = Callable[..., HttpResponseBase]
 

@@ -5,12 +5,12 @@ import shlex
 import pytest
 from mcp.types import JSONRPCError
 
-from integrations.web import curl
+from integrations.web.display import snippets
 from tests.mcp_server.wire import Wire
 
 
 def first_request(space, agent, has_access=True):
-    line = curl.line(agent.key, curl.path_for_agent(space.access, has_access=has_access))
+    line = snippets.curl(agent.key, snippets.path_for_agent(space.access, has_access=has_access))
     *options, url = shlex.split(line)
     path = url.partition("/handbook/")[2]
     reply = agent.post(path, content=options[-1]) if "-d" in options else agent.get(path)

@@ -1,7 +1,7 @@
 from datetime import date
 
 from integrations.services.team import agents, grants, history
-from integrations.web.readable_events import Line, lines
+from integrations.web.display.events import Line, lines
 
 
 def test_details_of_any_shape_are_readable():

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from integrations.web.readable import MAX_PARTS, Part, changes, parts, result_parts, visible
+from integrations.web.display.readable import MAX_PARTS, Part, changes, parts, result_parts, visible
 
 
 @pytest.mark.parametrize(

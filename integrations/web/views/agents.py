@@ -7,7 +7,7 @@ from ...services import listing
 from ...services.access import Access, find
 from ...services.calling import calls
 from ...services.team import agents, key_changes
-from .. import curl, mcp_settings, python_script
+from ..display import snippets
 from ..filters import Filters
 from ..forms import bound, refusals_on
 from ..forms.agents import AgentForm, NewAgentForm
@@ -47,9 +47,9 @@ def detail(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
         grants=widest_first(agent),
         page=paged(request, _keys(access, agent)),
         form=form,
-        curl=curl.line("$TIDEGATE_KEY", _first_request(access, agent)),
-        mcp=mcp_settings.text(access.data_set, "YOUR_KEY"),
-        script=python_script.text(agent),
+        curl=snippets.curl("$TIDEGATE_KEY", _first_request(access, agent)),
+        mcp=snippets.mcp_settings(access.data_set, "YOUR_KEY"),
+        script=snippets.python_script(agent),
     )
 
 
@@ -100,9 +100,9 @@ def _new_key(request: HttpRequest, access: Access, agent: Agent, key: str) -> Ht
         "agents/new_key.html",
         agent=agent,
         key=key,
-        curl=curl.line(key, _first_request(access, agent)),
-        mcp=mcp_settings.text(access.data_set, key),
-        script=python_script.text(agent),
+        curl=snippets.curl(key, _first_request(access, agent)),
+        mcp=snippets.mcp_settings(access.data_set, key),
+        script=snippets.python_script(agent),
     )
 
 
@@ -114,6 +114,6 @@ def _keys(access: Access, agent: Agent) -> QuerySet[ApiKey]:
 
 def _first_request(access: Access, agent: Agent) -> str:
     has_all = any(grant.covers_everything for grant in agent.grants.all())
-    return curl.path_for_agent(
+    return snippets.path_for_agent(
         listing.within(access, listing.newest_of_each_kind(access)), has_access=has_all
     )

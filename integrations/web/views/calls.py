@@ -11,7 +11,7 @@ from ...services.access import Access, Caller, find
 from ...services.calling import approvals, calls
 from ...services.operations import attention
 from ...services.refusals import Conflict
-from .. import readable
+from ..display import readable
 from ..pages import data_set_page, page, show
 
 

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from ...models import Event
 from ...services.access import Access, Caller
 from ...services.team import history
-from .. import readable_events
+from ..display.events import lines, words
 from ..pages import data_set_page, page, show
 from ..paging import paged
 
@@ -28,11 +28,8 @@ def _show(request: HttpRequest, template: str, events: QuerySet[Event]) -> HttpR
         request,
         template,
         page=found,
-        events=[
-            (event, readable_events.words(event.action), readable_events.lines(event.details))
-            for event in found
-        ],
-        kinds=[(kind, readable_events.words(kind)) for kind in history.kinds(events)],
+        events=[(event, words(event.action), lines(event.details)) for event in found],
+        kinds=[(kind, words(kind)) for kind in history.kinds(events)],
         actors=history.actors(events),
         chosen=chosen,
         is_filtered=any(chosen.values()),

@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 
 from ...services.access import Caller, find
 from ...services.team import key_changes
-from .. import curl
+from ..display import snippets
 from ..forms import bound, refusals_on
 from ..forms.keys import KeyForm, RotationForm
 from ..pages import page, show
@@ -49,5 +49,5 @@ def _listing(request: HttpRequest, caller: Caller, form: KeyForm, key: str = "")
         page=paged(request, key_changes.own(caller).order_by("-pk")),
         form=form,
         key=key,
-        curl=curl.line(key, "data-sets/"),
+        curl=snippets.curl(key, "data-sets/"),
     )

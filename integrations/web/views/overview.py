@@ -14,10 +14,11 @@ from ...services.access import Access, Caller, enter, visible_data_sets
 from ...services.operations import activity, attention, worker
 from ...services.operations.attention import Concern
 from ...services.team import data_sets
-from .. import charts, concerns
+from ..display import charts, concerns
 from ..filters import Filters, matches
 from ..forms import NameForm, bound, refusals_on
-from ..pages import data_set_page, page, paged_list, show
+from ..pages import data_set_page, page, show
+from ..paging import paged_list
 
 # In each list. One data set never has more.
 MAX_ITEMS = 8

@@ -11,7 +11,7 @@ from ...services.access import Access, find
 from ...services.calling import catalogues
 from ...services.calling.catalogues import ListedTool
 from ...services.connecting import connections
-from .. import readable
+from ..display import readable
 from ..filters import Filters, any_or, matches
 from ..forms import input_key
 from ..pages import conflict_as_message, data_set_page, show

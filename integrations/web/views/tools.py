@@ -8,7 +8,8 @@ from ...services.access import Access
 from ...services.calling import gate, patience, toolboxes
 from ...services.calling.toolbox import Toolbox
 from ...services.refusals import Conflict, Invalid
-from .. import paging, readable, tool_search
+from .. import paging, tool_search
+from ..display import readable
 from ..filters import Filters, any_or
 from ..forms.arguments import ArgumentForm
 from ..forms.schema.values import as_json

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..models import Role
+from ...models import Role
 
 
 class Tab(NamedTuple):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from django.urls import reverse
 from django.utils.http import urlencode
 
-from ..models import DataSet
-from ..services.operations import attention
-from ..services.operations.attention import Cause, Concern, Kind
+from ...models import DataSet
+from ...services.operations import attention
+from ...services.operations.attention import Cause, Concern, Kind
 
 
 class _Wording(NamedTuple):

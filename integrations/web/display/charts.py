@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.http import HttpRequest
 
-from ..services.operations.activity import DAY, HOUR, Period
+from ...services.operations.activity import DAY, HOUR, Period
 
 # In the units of the drawing, which is stretched to fit.
 HEIGHT, STEP, LOWEST = 100, 10, 5

@@ -1,19 +1,29 @@
-"""A first request to try with a new key."""
+"""What to paste elsewhere to try a new key."""
 
+import json
 import shlex
 
 from django.conf import settings
 
-from ..models import Connection
-from ..registry import Entry
-from ..services.access import Access
-from ..services.connecting import connections
+from ...models import Agent, Connection, DataSet
+from ...registry import Entry
+from ...services.access import Access
+from ...services.connecting import connections
 
 _SEARCHES = ("/search/", "/search_records/")
 _QUERY = '{"query": "help"}'
 
 
-def line(key: str, path: str) -> str:
+def mcp_settings(data_set: DataSet, key: str) -> str:
+    server = {
+        "type": "http",
+        "url": f"{settings.PUBLIC_URL}/mcp/{data_set.slug}",
+        "headers": {"Authorization": f"Bearer {key}"},
+    }
+    return json.dumps({"mcpServers": {data_set.slug: server}}, indent=2)
+
+
+def curl(key: str, path: str) -> str:
     url = shlex.quote(f"{settings.PUBLIC_URL}/api/v1/{path}")
     body = f"-d {shlex.quote(_QUERY)} " if path.endswith(_SEARCHES) else ""
     return f'curl -H "Authorization: Bearer {key}" {body}{url}'
@@ -41,3 +51,16 @@ def _can_search(entry: Entry) -> bool:
         return False
     schema = spec.input_schema
     return "query" in schema.get("properties", {}) and set(schema.get("required", ())) <= {"query"}
+
+
+def python_script(agent: Agent) -> str:
+    # The address is in it because a server that was given only a port has no such variable.
+    return f"""import os
+
+os.environ["TIDEGATE_PUBLIC_URL"] = "{settings.PUBLIC_URL}"  # for approval links
+
+from integrations.agents import AgentBuilder, AgentConfig
+
+config = AgentConfig(data_set="{agent.data_set.slug}", agent={agent.pk})
+tools = AgentBuilder(config).build_tools()
+print([tool.name for tool in tools])"""

@@ -1,0 +1,1 @@
+"""Stored things as the pages word and draw them."""
