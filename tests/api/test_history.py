@@ -9,7 +9,7 @@ from integrations.models import Agent, ApiKey, Event
 from integrations.sdk import Record, ToolDef
 from integrations.services.access import Caller
 from integrations.services.team import agents, data_sets, history
-from tests.api.test_oauth import Provider, come_back, start
+from tests.api.oauth_provider import Provider, come_back, start
 from tests.plugins import TOKEN, Guarded, Remote, scripted_provider, scripted_source
 
 pytestmark = pytest.mark.database

@@ -6,7 +6,6 @@ import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import httpx
 import pytest
@@ -19,77 +18,20 @@ from integrations.sdk import BaseOAuthIntegration, OAuthError, RequiredFieldsMod
 from integrations.sdk import oauth as sdk_oauth
 from integrations.services.calling import dispatch
 from integrations.services.connecting import connections, oauth
-from integrations.services.connecting.stored import values_of
+from tests.api.oauth_provider import Provider, add, call, come_back, connect, saved, start
 from tests.plugins import Guarded
 from tests.servers.processes import wait_until
 from tests.servers.scripted import Reply, scripted_server
+from tests.web.client import Browser
 
 pytestmark = pytest.mark.database
 both_kinds = pytest.mark.parametrize("me", ["me", "async_me"])
-
-
-class Provider:
-    def __init__(self, server):
-        self.server, self.issued, self.lifetime, self.forms = server, 0, 3600, []
-        self.valid = None
-        server.routes |= {"/token": self.token, "/me": self.me, "/token/revocation": {}}
-
-    def token(self, seen):
-        self.forms.append(form := dict(parse_qsl(seen.body.decode())))
-        if (
-            form.get("refresh_token", f"refresh-token-{self.issued}")
-            != f"refresh-token-{self.issued}"
-        ):
-            return Reply({"error": "invalid_grant"}, 400)
-        self.issued += 1
-        self.valid = f"access-token-{self.issued}"
-        refresh = f"refresh-token-{self.issued}"
-        return {"access_token": self.valid, "refresh_token": refresh, "expires_in": self.lifetime}
-
-    def me(self, seen):
-        given = seen.headers.get("authorization")
-        return {"sent": given} if given == f"Bearer {self.valid}" else Reply(status=401)
 
 
 @pytest.fixture
 def provider(register, upstream):
     register(Guarded)
     return Provider(upstream)
-
-
-def browser(space):
-    client = Client()
-    client.force_login(space.user)
-    return client
-
-
-def start(space, connection):
-    url = space.api.post(f"connections/{connection['id']}/oauth/start/").json()["url"]
-    return dict(parse_qsl(urlsplit(url).query))
-
-
-def come_back(space, asked, **query):
-    query = {"state": asked["state"], **(query or {"code": "the-one-time-code"})}
-    return browser(space).get(f"/oauth/callback/?{urlencode(query)}", follow=True)
-
-
-def add(space, provider, integration="guarded"):
-    credentials = {"client_id": "my app", "client_secret": "client/secret"}
-    return space.connect(integration, base_url=provider.server.url, **credentials)
-
-
-def connect(space, provider, integration="guarded"):
-    connection = add(space, provider, integration)
-    assert "is connected" in come_back(space, start(space, connection)).text
-    return connection
-
-
-def call(space, me="me"):
-    return space.api.post(f"tools/guarded_{me}/").json()
-
-
-def saved():
-    return values_of(Connection.objects.get())
 
 
 def status(space):
@@ -112,7 +54,7 @@ def test_connecting_uses_pkce_and_shows_no_token(space, provider, settings):
     connection = add(space, provider)
     assert connection["status"] == "needs_authorization"
     assert space.api.get("resolve/guarded/").status_code == 404
-    form = browser(space).get("/data-sets/handbook/connections/add/guarded/").text
+    form = Browser(space.user).get("/data-sets/handbook/connections/add/guarded/").text
     assert "https://gate.example/oauth/callback/" in form and "access_token" not in form
 
     asked = start(space, connection)
@@ -259,7 +201,7 @@ def test_a_refusal_asks_to_reconnect_and_keeps_grants(space, provider, upstream,
     message = agent.post("tools/guarded_me/").json()["error"]["message"]
 
     assert "[redacted] is revoked" in message and "Reconnect" in message
-    assert ">Reconnect<" in browser(space).get("/data-sets/handbook/connections/").text
+    assert ">Reconnect<" in Browser(space.user).get("/data-sets/handbook/connections/").text
     space.edit(connection, status="paused")
     assert space.edit(connection, status="active").json()["status"] == "needs_authorization"
     upstream.routes["/token"] = provider.token

@@ -11,7 +11,7 @@ from django.utils import timezone
 from integrations.models import Connection, Installation
 from integrations.services.calling import dispatch
 from integrations.services.connecting import oauth, renewal_lease
-from tests.api.test_oauth import Provider, call, connect, saved
+from tests.api.oauth_provider import Provider, call, connect, saved
 from tests.plugins import Guarded, Remote
 from tests.servers.processes import wait_until
 

@@ -16,7 +16,7 @@ from integrations.services.operations import channels, courier, courier_process
 from integrations.services.refusals import Forbidden, Invalid
 from tests.servers.processes import free_port
 from tests.servers.scripted import Reply
-from tests.web.conftest import Browser
+from tests.web.client import Browser
 
 SECRET = "c4nary-hook-token"
 KINDS = Notice.Kind.values

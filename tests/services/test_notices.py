@@ -16,7 +16,7 @@ from integrations.services.operations import channels, courier, delivery, notice
 from tests.monitors import scripted_monitor
 from tests.plugins import Remote
 from tests.servers.processes import wait_until
-from tests.web.conftest import Browser
+from tests.web.client import Browser
 
 pytestmark = pytest.mark.database
 

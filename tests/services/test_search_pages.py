@@ -6,7 +6,7 @@ from integrations import models
 from integrations.sdk import Record
 from integrations.services.sync import engine, runs
 from integrations.services.sync.lease import Lease
-from tests.web.conftest import Browser
+from tests.web.client import Browser
 
 pytestmark = pytest.mark.database
 

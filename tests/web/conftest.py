@@ -1,28 +1,12 @@
 import pytest
 from django.contrib.auth.models import User
-from django.test import Client
 
 from integrations.services.access import Caller, enter
 from integrations.services.connecting import connections
 from integrations.services.team import data_sets
 from tests.plugins import Remote, UndoableRemote, scripted_provider, scripted_source
+from tests.web.client import Browser
 from tests.web.every_kind import EveryKind
-
-
-class Browser(Client):
-    """Signed in. A path with no leading slash is inside the data set."""
-
-    def __init__(self, user):
-        super().__init__()
-        self.user = user
-        self.force_login(user)
-
-    def generic(self, method, path, *arguments, **options):
-        path = path if path.startswith("/") else f"/data-sets/handbook/{path}"
-        return super().generic(method, path, *arguments, **options)
-
-    def htmx(self, path, data=None):
-        return self.post(path, data, headers={"HX-Request": "true"})
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from django.utils import timezone
 from integrations.models import Call
 from integrations.web.views import approvals
 from tests.servers.scripted import Reply
-from tests.web.conftest import Browser
+from tests.web.client import Browser
 from tests.web.markup import untouched
 
 

@@ -9,7 +9,7 @@ from integrations.sdk import IntegrationError, ToolDef
 from integrations.services.team import keys
 from integrations.web.forms import input_key
 from tests.plugins import scripted_source
-from tests.web.conftest import Browser
+from tests.web.client import Browser
 from tests.web.markup import untouched
 
 

@@ -17,7 +17,7 @@ from integrations.services.connecting import connections
 from integrations.services.operations import attention, tallies, worker
 from integrations.services.sync.engine import work_through_queue
 from integrations.services.team import agents, data_sets
-from tests.web.conftest import Browser
+from tests.web.client import Browser
 
 pytestmark = pytest.mark.database
 
