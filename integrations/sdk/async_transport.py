@@ -1,7 +1,9 @@
 """The async clients' transport. On aiohttp, because httpx's own pool slows under concurrency."""
 
+import asyncio
 import socket
 import ssl
+from collections.abc import AsyncIterator
 from contextvars import ContextVar
 from functools import cached_property, lru_cache
 from typing import Any
@@ -16,6 +18,14 @@ from .transports import KEEPALIVE_SECONDS
 
 # aiohttp shows its socket factory the address, but not the name that it stands for.
 _current_host: ContextVar[str] = ContextVar("current_host")
+# As the plain client allows. aiohttp's own limits refuse a long cookie or content policy.
+_MAX_HEADER_BYTES = 100 * 1024
+_MAX_HEADERS = 512
+_DROPPED = (
+    aiohttp.ServerDisconnectedError,
+    aiohttp.ClientConnectionResetError,
+    aiohttp.ClientOSError,
+)
 
 
 class AsyncSocketTransport(httpx.AsyncBaseTransport):
@@ -31,11 +41,15 @@ class AsyncSocketTransport(httpx.AsyncBaseTransport):
         else:
             request.headers.pop("transfer-encoding", None)  # aiohttp adds its own.
         timeout = request.extensions.get("timeout", {})
+        url = yarl.URL(str(request.url), encoded=True)
+        # Names keep their case, on which some devices insist.
+        encoding = request.headers.encoding
+        headers = [(name.decode(), value.decode(encoding)) for name, value in request.headers.raw]
         try:
             reply = await self._session.request(
                 request.method,
-                yarl.URL(str(request.url), encoded=True),
-                headers=request.headers.multi_items(),
+                url.with_user(None) if request.url.userinfo else url,  # httpx made it a header.
+                headers=headers,
                 data=body,
                 allow_redirects=False,
                 timeout=_timeout(timeout.get("connect"), timeout.get("read")),
@@ -44,11 +58,14 @@ class AsyncSocketTransport(httpx.AsyncBaseTransport):
             stream = (
                 httpx.ByteStream(reply.content.read_nowait())
                 if reply.content.is_eof()
-                else AiohttpResponseStream(reply)
+                else _Stream(reply, timeout.get("read"))
             )
         except aiohttp.ClientResponseError as error:
             raise httpx.RemoteProtocolError("The reply is not HTTP.") from error
-        except Exception:
+        except Exception as error:
+            # The mapping would call this a failure to connect, although the request went out.
+            if isinstance(error, _DROPPED) and not isinstance(error, aiohttp.ClientConnectorError):
+                raise httpx.ReadError(str(error)) from error
             with map_aiohttp_exceptions():
                 raise
         return CappedResponse(
@@ -72,6 +89,8 @@ class AsyncSocketTransport(httpx.AsyncBaseTransport):
                 keepalive_timeout=KEEPALIVE_SECONDS,
                 socket_factory=self._checked_socket,
             ),
+            max_field_size=_MAX_HEADER_BYTES,
+            max_headers=_MAX_HEADERS,
             # httpx sees to these.
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
@@ -85,6 +104,25 @@ class AsyncSocketTransport(httpx.AsyncBaseTransport):
         family, kind, protocol, _, address = info
         self._rule.check(_current_host.get(), address[0])
         return socket.socket(family, kind, protocol)
+
+
+class _Stream(AiohttpResponseStream):
+    """Keeps its own time, because aiohttp stops its clock at a malformed chunk and waits on."""
+
+    def __init__(self, reply: aiohttp.ClientResponse, seconds: float | None) -> None:
+        super().__init__(reply)
+        self._content, self._seconds = reply.content, seconds
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        while not self._content.at_eof():
+            try:
+                async with asyncio.timeout(self._seconds):
+                    chunk = await self._content.read(self.CHUNK_SIZE)
+            except TimeoutError as error:
+                raise httpx.ReadTimeout("The reply stopped arriving.") from error
+            except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
+                raise httpx.ReadError("The reply broke off.") from error
+            yield chunk
 
 
 @lru_cache
