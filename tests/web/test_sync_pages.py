@@ -112,9 +112,10 @@ def test_an_empty_data_set_offers_the_manual(access, member):
 
 
 def test_an_empty_installation_offers_the_manual(root):
-    assert "Try it on the manual" not in root.get("/").text
+    in_a_new_data_set = 'action="/try-manual/"'
+    assert in_a_new_data_set not in root.get("/").text
     DataSet.objects.all().delete()
-    assert "Try it on the manual" in root.get("/").text
+    assert in_a_new_data_set in root.get("/").text
 
     assert root.post("/try-manual/")["Location"] == "/data-sets/manual/connections/"
     work_through_queue()
