@@ -46,7 +46,12 @@ def warm(work, check, rounds=ROUNDS):
 
 
 def holds(*texts):
-    return lambda reply: all(text in getattr(reply, "text", reply) for text in texts)
+    def check(reply):
+        if isinstance(reply, httpx.Response):
+            reply = reply.raise_for_status().text
+        return all(text in reply for text in texts)
+
+    return check
 
 
 def count_tools(reply):
