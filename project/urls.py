@@ -1,7 +1,11 @@
 from django.urls import include, path
 
+from integrations.api.metrics import Metrics
+
 urlpatterns = [
     path("api/v1/", include("integrations.api.urls")),
+    path("metrics", Metrics.as_view(), name="metrics"),
+    path("metrics/", Metrics.as_view()),
     path("", include("integrations.web.urls")),
 ]
 

@@ -12,7 +12,6 @@ from ..views import (
     findings,
     history,
     manual,
-    metrics,
     oauth,
     overview,
     providers,
@@ -90,8 +89,6 @@ urlpatterns = [
     path("client-metadata.json", oauth.client_metadata),
     path("calls/<uuid:pk>/", calls.detail, name="call"),
     path("history/", history.of_installation, name="installation-history"),
-    path("metrics", metrics.Metrics.as_view(), name="metrics"),
-    path("metrics/", metrics.Metrics.as_view()),
     *agents.top,
     *people.top,
 ]

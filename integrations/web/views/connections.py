@@ -15,7 +15,11 @@ from ..filters import Filters, any_or
 from ..pages import came_from, data_set_page, done, go_to, is_htmx, show
 from ..paging import paged
 
-_STORED_STATUSES = Connection.Status.choices[:3]
+_STORED_STATUSES = [
+    (status.value, status.label)
+    for status in Connection.Status
+    if status not in (Connection.Status.NEEDS_SETTINGS, Connection.Status.UNAVAILABLE)
+]
 
 
 @data_set_page("GET")

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from ...services.access import Caller
+from ..services.access import Caller
 
 
 class Metrics(APIView):
@@ -14,7 +14,7 @@ class Metrics(APIView):
 
     def get(self, request: Request) -> HttpResponse:
         # Imported late, so that an installation that nobody scrapes never loads the library.
-        from ...services.operations import metrics
+        from ..services.operations import metrics
 
         return HttpResponse(
             metrics.exposition(cast(Caller, request.auth)),
