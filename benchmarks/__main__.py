@@ -3,6 +3,10 @@
 import subprocess
 import sys
 
-for name in ("calls", "idle", "scale", "large", "sync"):
+failed = []
+for name in ("calls", "idle", "scale", "large", "sync", "openapi_import"):
     print(f"\n== {name}\n", flush=True)
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode:
+        failed.append(name)
+if failed:
+    sys.exit(f"\nThese did not finish: {', '.join(failed)}")

@@ -1,9 +1,13 @@
 """An upstream that costs next to nothing: an API with its OpenAPI document, and an MCP server."""
 
 import asyncio
+import itertools
 import json
 
-ITEM = {"id": 7, "name": "Anchor", "tags": ["steel", "heavy"], "price": 40.5}
+# Each reply has a number of its own in place of the hash, so that a cached one is noticed.
+NAME = "Anchor no. #"
+NUMBERS = itertools.count()
+ITEM = {"id": 7, "name": NAME, "tags": ["steel", "heavy"], "price": 40.5}
 OPERATION = {
     "operationId": "get_item",
     "summary": "Read an item.",
@@ -37,7 +41,7 @@ RESULTS = {
         **OFFERS,
     },
     "tools/list": {"tools": [TOOL], **FRESH},
-    "tools/call": {"content": [{"type": "text", "text": "Anchor"}], "structuredContent": ITEM},
+    "tools/call": {"content": [{"type": "text", "text": NAME}], "structuredContent": ITEM},
     "ping": {},
 }
 
@@ -50,6 +54,7 @@ async def app(scope, receive, send):
         status, body = answer(json.loads(await read(receive)))
     elif body is None:
         status, body = 405, b""
+    body = body.replace(b"#", b"%d" % next(NUMBERS))
     headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
     await send({"type": "http.response.start", "status": status, "headers": headers})
     await send({"type": "http.response.body", "body": body})

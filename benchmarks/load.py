@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import statistics
 import time
 from dataclasses import dataclass, field
@@ -13,6 +14,9 @@ CALLERS = 32
 ROUNDS = 7
 ROUND_SECONDS = 1.5
 MODERN, LEGACY = "2026-07-28", "2025-11-25"
+NUMBERED = re.compile(rb"Anchor no\. (\d+)")
+# Both protocols can report a failure with the status 200, and quote the upstream in it.
+FAILURE = re.compile(rb'"isError": ?true|"error": ?\{')
 
 
 @dataclass
@@ -25,6 +29,7 @@ class Request:
     def __post_init__(self):
         self.method = "GET" if self.body is None else "POST"
         self.data = None if self.body is None else json.dumps(self.body).encode()
+        self.numbers = set()
 
     def session(self):
         headers = self.headers | {"Content-Type": "application/json"}
@@ -35,8 +40,17 @@ class Request:
         started = time.perf_counter()
         async with session.request(self.method, self.url, data=self.data) as response:
             reply = await response.read()
-        assert response.status == 200 and self.expected in reply, (response.status, reply[:500])
-        return time.perf_counter() - started
+        seconds = time.perf_counter() - started
+        self.check(response.status, reply)
+        return seconds
+
+    def check(self, status, reply):
+        is_right = status == 200 and self.expected in reply and not FAILURE.search(reply)
+        assert is_right, (status, reply[:500])
+        if self.method == "POST":
+            number = NUMBERED.search(reply)[1]
+            assert number not in self.numbers, ("The upstream was not asked", reply[:500])
+            self.numbers.add(number)
 
 
 @dataclass

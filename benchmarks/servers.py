@@ -23,6 +23,7 @@ PEERS = {
     "fastmcp": ["fastmcp==4.2.12", "uvloop", "httptools"],
     "drf": ["django==5.2.*", "djangorestframework==3.18.*", "gunicorn", "httpx", "cryptography"],
     "contextforge": ["mcp-contextforge-gateway==1.1.0"],
+    "dlt": ["dlt[postgres]==1.31.0"],
 }
 CONTEXTFORGE_SECRETS = [
     *("JWT_SECRET_KEY", "AUTH_ENCRYPTION_SECRET"),

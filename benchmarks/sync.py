@@ -11,7 +11,6 @@ import sqlite3
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
@@ -19,17 +18,14 @@ from pathlib import Path
 
 import psycopg
 
-HERE = Path(__file__).resolve().parent
-sys.path[0] = str(HERE.parent)
+from tests.servers.postgres import postgres_cluster
+from tests.servers.processes import answers, free_port, running, wait_until
+from tests.servers.tidegate import running_tidegate
+from tests.system.steps import children_of, ok, signed_in, worker_is_alive
 
-from benchmarks.items_api import item, marker  # noqa: E402
-from tests.servers.postgres import postgres_cluster  # noqa: E402
-from tests.servers.processes import answers, free_port, running, wait_until  # noqa: E402
-from tests.servers.tidegate import running_tidegate  # noqa: E402
-from tests.system.steps import children_of, ok, signed_in, worker_is_alive  # noqa: E402
+from . import servers
+from .items_api import item, marker
 
-DLT = "dlt[postgres]==1.31.0"
-DLT_ENVIRONMENT = HERE.parent / "build" / "dlt"
 # Both use its CSV loader. By default it gzips its intermediate files, which is much of its time.
 DLT_SETUPS = {"dlt": {}, "dlt without gzip": {"DATA_WRITER__DISABLE_COMPRESSION": "true"}}
 SEARCHED = 20
@@ -72,7 +68,7 @@ def items_api(folder, records):
     folder.mkdir()
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    command = [sys.executable, HERE / "items_api.py", port, records, folder]
+    command = [sys.executable, servers.HERE / "items_api.py", port, records, folder]
     with running(command, folder / "log", lambda: answers(f"{url}/items")):
         yield url
 
@@ -101,20 +97,13 @@ def select(database, query):
             yield from cursor.execute(query)
 
 
-def install_dlt():
-    python = DLT_ENVIRONMENT / "bin" / "python"
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", DLT_ENVIRONMENT], check=True)
-    subprocess.run([python, "-m", "pip", "install", "-qq", DLT], check=True)
-    return python
-
-
-def time_dlt(python, setup, api, postgres, folder, records):
+def time_dlt(setup, api, postgres, folder, records):
     """Seconds for the first load and for an unchanged one."""
     with psycopg.connect(postgres.url, autocommit=True) as connection:
         connection.execute("CREATE DATABASE beside")
     database = postgres.url.replace("postgres:", "postgresql:").rpartition("/")[0] + "/beside"
-    command = [python, HERE / "peers" / "dlt_load.py", api, database, folder]
+    script = servers.HERE / "peers" / "dlt_load.py"
+    command = [servers.peer_program("dlt"), script, api, database, folder]
     env = os.environ | setup | {"RUNTIME__DLTHUB_TELEMETRY": "false"}
     env |= {"DLT_DATA_DIR": str(folder), "no_proxy": "*"}
     seconds = [
@@ -256,14 +245,14 @@ def main():
     engine = "SQLite" if given.sqlite else "PostgreSQL"
     print(f"{given.records:,} records of 1 KB into {engine}, on {os.cpu_count()} cores", flush=True)
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tidegate-sync-")))
+        folder = stack.enter_context(servers.scratch())
         api = stack.enter_context(items_api(folder / "api", given.records))
         if given.dlt or not given.sqlite:
             postgres = stack.enter_context(postgres_cluster())
             stack.enter_context(postgres.running())
-        first, again, python = {}, {}, given.dlt and install_dlt()
+        first, again = {}, {}
         for name, setup in DLT_SETUPS.items() if given.dlt else ():
-            seconds = time_dlt(python, setup, api, postgres, folder / name, given.records)
+            seconds = time_dlt(setup, api, postgres, folder / name, given.records)
             first[name], again[name] = seconds
             say(name, f"{first[name]:.2f} s, unchanged {again[name]:.2f} s, into PostgreSQL")
 

@@ -9,9 +9,16 @@ import httpx2
 import uvicorn
 import uvloop
 from fastmcp import Client, FastMCP
+from fastmcp.client.transports import StreamableHttpTransport
 from fastmcp.server import create_proxy
 
 kind, port, upstream = sys.argv[1:]
+
+
+def pooled(**options):
+    """By default it would keep 20 sockets, which is fewer than there are callers."""
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=64)
+    return httpx2.AsyncClient(limits=limits, trust_env=False, **options)
 
 
 async def serve(server):
@@ -21,14 +28,15 @@ async def serve(server):
 
 
 async def openapi():
-    client = httpx2.AsyncClient(base_url=upstream, trust_env=False)
+    client = pooled(base_url=upstream)
     document = (await client.get("/openapi.json")).json()
     await serve(FastMCP.from_openapi(document, client, validate_output=False))
 
 
 async def proxy():
     # Given a client that is connected, it keeps that session instead of opening one per call.
-    async with Client(f"{upstream}/mcp") as client:
+    transport = StreamableHttpTransport(f"{upstream}/mcp", httpx_client_factory=pooled)
+    async with Client(transport) as client:
         await serve(create_proxy(client))
 
 
