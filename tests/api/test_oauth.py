@@ -72,6 +72,13 @@ def test_connecting_uses_pkce_and_shows_no_token(space, provider, settings):
     assert status(space) == "active" and "-token-1" not in shown
 
 
+def test_a_wrong_setting_is_reported_on_coming_back(space, provider, upstream):
+    upstream.routes["/me"] = Reply(status=404)
+    reply = come_back(space, start(space, add(space, provider)))
+    assert "is connected, but its test failed" in reply.text
+    assert (Connection.objects.get().check_kind, status(space)) == ("not_found", "active")
+
+
 @pytest.mark.parametrize("method", ["basic", "post", "none"])
 def test_each_way_to_authenticate_the_client(space, provider, register, upstream, method):
     options = {"OAUTH_TOKEN_AUTH": method, "OAUTH_PKCE": False, "OAUTH_SCOPE_SEPARATOR": ","}

@@ -35,7 +35,6 @@ def test_connect_then_an_agent_creates_an_issue(form, tidegate, gitea, repositor
     press(card, "Connect")
     press(page, "Authorize Application")
     expect(page.get_by_text(f"{repository.name} is connected.")).to_be_visible()
-    press(card, "Test")
     expect(card).to_contain_text("signed in as maintainer")
 
     with tidegate.client() as admin:

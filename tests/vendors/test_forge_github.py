@@ -200,7 +200,8 @@ def test_connect_and_disconnect(space, github, client):
     assert (visit.path, visit.params["scope"]) == ("/login/oauth/authorize", "repo")
 
     client.get("/oauth/callback/", {"state": visit.params["state"], "code": "single-use"})
-    assert dict(parse_qsl(github.seen[-1].body.decode()))["client_secret"] == "app-secret"
+    [exchange] = [seen for seen in github.seen if seen.path == "/login/oauth/access_token"]
+    assert dict(parse_qsl(exchange.body.decode()))["client_secret"] == "app-secret"
     assert space.verify(connection).json()["ok"]
     assert github.seen[-1].headers["authorization"] == "Bearer granted-token"
 

@@ -7,8 +7,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from ...models import Connection, Role
-from ...services.access import Access, Caller, find
-from ...services.connecting import connections, oauth
+from ...services.access import Access, Caller, enter, find
+from ...services.connecting import connections, oauth, verification
 from ...services.refusals import Conflict
 from ..pages import data_set_page, done, go_to, page, show
 
@@ -32,10 +32,15 @@ def send_to_provider(request: HttpRequest, access: Access, connection: Connectio
 def callback(request: HttpRequest, caller: Caller) -> HttpResponse:
     try:
         connection = oauth.finish(caller, request.get_full_path())
-        messages.success(request, f"{connection} is connected.")
     except oauth.NotConnected as refusal:
-        connection = refusal.connection
         messages.error(request, refusal.detail)
+        return redirect(after_connecting(refusal.connection))
+    # Only now can the other settings be tried. A provider's have been, by listing its tools.
+    access = enter(caller, connection.data_set.slug)
+    if connection.provides_tools or (verdict := verification.verify(access, connection)).ok:
+        messages.success(request, f"{connection} is connected.")
+    else:
+        messages.error(request, f"{connection} is connected, but its test failed. {verdict.detail}")
     return redirect(after_connecting(connection))
 
 
