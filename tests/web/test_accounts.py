@@ -69,6 +69,13 @@ def test_an_own_key_is_shown_once_and_only_its_owner_revokes_it(root, member):
     assert not ApiKey.objects.exists()
 
 
+def test_a_mistake_is_shown_at_its_own_field(root):
+    typed = {"username": "two words", "password1": "x", "password2": "x"}
+    errors = root.post("/people/", typed).context["form"].errors
+    assert errors.keys() == {"username", "password1"}
+    assert "no spaces" in errors["username"][0]
+
+
 def test_a_data_set_is_created_renamed_and_deleted(member):
     browser = member(None)
     assert "1 to 100 characters" in browser.post("/", {"name": "n" * 101}).text

@@ -9,6 +9,7 @@ from django.contrib.auth.forms import (
     BaseUserCreationForm,
     PasswordChangeForm,
     SetPasswordForm,
+    SetPasswordMixin,
 )
 from django.contrib.auth.models import Group, User
 from django.http import HttpRequest
@@ -19,6 +20,7 @@ from ...services.names import MAX_NAME_LENGTH
 from ...services.team import lookup
 
 PASSWORD_HELP = "At least 8 characters, not only digits, and not a common password."
+USER_NAME_RULE = "Use only letters, digits and @ . + - _, with no spaces."
 # No user name can end like this.
 GROUP_SUFFIX = " (group)"
 
@@ -31,6 +33,14 @@ def _reword(form: forms.BaseForm, field: str, label: str) -> None:
     form.fields[f"{field}1"].help_text = PASSWORD_HELP
     form.fields[f"{field}2"].label = f"{label} again"
     form.fields[f"{field}2"].help_text = ""
+
+
+class _ChoosesPassword(SetPasswordMixin):  # type: ignore[type-arg]
+    def validate_password_for_user(
+        self, user: User, password_field_name: str = "password2"
+    ) -> None:
+        """Django would mark the repetition, though it is the password that is weak."""
+        super().validate_password_for_user(user, password_field_name.replace("2", "1"))
 
 
 class SignInForm(AuthenticationForm):
@@ -48,13 +58,13 @@ class SignInForm(AuthenticationForm):
         return user.username if user else typed
 
 
-class ResetForm(SetPasswordForm):  # type: ignore[type-arg]  # Generic only in the stubs.
+class ResetForm(_ChoosesPassword, SetPasswordForm):  # type: ignore[type-arg]  # Generic only in the stubs.
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         _reword(self, "new_password", "New password")
 
 
-class PasswordForm(PasswordChangeForm):
+class PasswordForm(_ChoosesPassword, PasswordChangeForm):
     def __init__(self, asking: HttpRequest, **options: Any) -> None:
         super().__init__(**options)
         self._request = asking
@@ -68,11 +78,12 @@ class PasswordForm(PasswordChangeForm):
         return typed
 
 
-class PersonForm(BaseUserCreationForm[User]):
+class PersonForm(_ChoosesPassword, BaseUserCreationForm[User]):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.fields["username"].label = "User name"
         self.fields["username"].help_text = ""
+        self.fields["username"].error_messages["invalid"] = USER_NAME_RULE
         _reword(self, "password", "Password")
 
 
