@@ -27,7 +27,7 @@ def page(tidegate):
         context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
         context.set_default_timeout(60_000)
         page, complaints = context.new_page(), []
-        page.on("console", lambda message: complaints.extend(_complaint(message)))
+        page.on("console", lambda message: complaints.extend(_complaint(message, tidegate)))
         page.on("pageerror", lambda error: complaints.append(error.message))
         yield page
         page.unroute_all(behavior="ignoreErrors")
@@ -35,6 +35,9 @@ def page(tidegate):
     assert complaints == []
 
 
-def _complaint(message):
-    is_problem = message.type in ("warning", "error")
-    return [f"{message.text} at {message.location['url']}"] if is_problem else []
+def _complaint(message, tidegate):
+    url = message.location["url"]
+    # Gitea's own scripts warn when the machine is slow.
+    is_foreign = url.startswith("http://127.0.0.1:") and not url.startswith(tidegate.url)
+    is_problem = message.type in ("warning", "error") and not is_foreign
+    return [f"{message.text} at {url}"] if is_problem else []

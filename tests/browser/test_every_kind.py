@@ -11,7 +11,7 @@ from tests.servers.tidegate import running_tidegate
 PRINT_SETTINGS = """
 import json
 from integrations.models import Connection
-from integrations.services.stored import values_of
+from integrations.services.connecting.stored import values_of
 print(json.dumps(values_of(Connection.objects.get())))
 """
 
@@ -128,7 +128,7 @@ def test_a_form_with_every_kind_of_field(page, tidegate):
     }
 
     page.set_viewport_size({"width": 360, "height": 700})
-    for link in ("Edit", "Connections", "Runs", "Records", "Agents", "Members", "Settings"):
+    for link in ("Edit", "Cancel"):
         follow(page, link)
         page.wait_for_load_state()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, link

@@ -41,7 +41,7 @@ def test_the_whole_journey(page, tidegate, wiki):
     follow(card, "Browse records")
     follow(page, "Next")
     expect(page.get_by_role("link", name="Previous")).to_be_visible()
-    field(page, "Search records").fill("paraffin")
+    page.get_by_role("searchbox", name="Search records").fill("paraffin")
     press(page, "Search")
     follow(page, "Lighthouse keeping")
     expect(page.get_by_role("article")).to_contain_text("Sound the horn twice a minute.")
