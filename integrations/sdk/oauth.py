@@ -31,8 +31,8 @@ oauth_clients: ContextVar[Clients] = ContextVar("oauth_clients")
 class OAuthSettings(RequiredFieldsModel):
     """Extend this for a standard provider. The host fills in the last four."""
 
-    client_id: str = Field("", title="Client ID", description="Of the OAuth application.")
-    client_secret: str = Field("", description="Leave empty for a public client.")
+    client_id: str = Field("", title="Client ID", description="For OAuth, from the application.")
+    client_secret: str = Field("", description="For OAuth. A public client has none.")
     access_token: str = ""
     refresh_token: str = ""
     issued_at: float | None = None

@@ -11,7 +11,7 @@ def test_a_token_from_a_file_and_fields_that_come_and_go(page, tidegate, upstrea
     expect(field(page, "Token or key")).to_be_hidden()
     field(page, "Authentication").select_option("bearer")
     expect(field(page, "Password")).to_be_hidden()
-    page.get_by_text("Use a reference for Token or key").click()
+    page.get_by_text("Use a reference to a file or variable for Token or key").click()
     page.get_by_role("textbox", name="Reference").fill("file:tables")
     press(page, "Test connection")
     expect(page.locator("#form-outcome")).to_contain_text("file:tables cannot be read")

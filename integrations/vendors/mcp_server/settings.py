@@ -29,7 +29,7 @@ class McpSettings(RequiredFieldsModel):
         title="Client ID",
         description="For OAuth, and only if the server does not let Tidegate register itself.",
     )
-    client_secret: str = Field("", description="Leave empty for a public client.")
+    client_secret: str = Field("", description="A public client has none.")
     scopes: str = Field(
         "", description="Separated by spaces. Leave empty to ask for what the server suggests."
     )

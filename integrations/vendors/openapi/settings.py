@@ -84,7 +84,7 @@ class OpenApiSettings(RequiredFieldsModel):
         "", title="Client ID", description="For OAuth.", json_schema_extra=_FOR_OAUTH
     )
     client_secret: str = Field(
-        "", description="For OAuth. Leave empty for a public client.", json_schema_extra=_FOR_OAUTH
+        "", description="For OAuth. A public client has none.", json_schema_extra=_FOR_OAUTH
     )
     authorize_url: str | None = Field(
         None,

@@ -57,7 +57,7 @@ class ScheduleForm(forms.Form):
     time_zone = forms.CharField(
         required=False,
         widget=forms.TextInput({"list": "time-zones", "autocomplete": "off"}),
-        help_text="For a cron expression, such as Europe/Berlin.",
+        help_text="Such as Europe/Berlin. It matters only to a cron expression.",
     )
     full_every_hours = forms.IntegerField(
         label="Hours between full syncs",
