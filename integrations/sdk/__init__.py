@@ -52,8 +52,7 @@ from .sync import (
     SyncItem,
     Unchanged,
 )
-from .text import html_to_text
-from .titles import html_to_line
+from .text import html_to_line, html_to_text
 from .token_endpoint import OAuthError, OAuthProvider
 from .tools import Undoable, tool, undoes
 

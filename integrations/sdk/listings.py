@@ -13,7 +13,7 @@ import httpx
 from pydantic import Field
 
 from .base import BaseIntegration
-from .errors import IntegrationError, as_integration_error
+from .errors import IntegrationError, as_integration_error, concerns_every_item
 from .files import check_file_size, is_readable, new_parser, text_of
 from .parsers import Parser
 from .sync import Incomplete, Record, Skipped, SyncItem, Unchanged
@@ -90,14 +90,9 @@ def skip_or_raise(id: str | int, error: Exception) -> Skipped:
     """Skip an item that failed, unless the failure would hit every later item too."""
     if isinstance(error, OSError):
         return Skipped(id, f"The file could not be opened: {error.strerror}.")
-    failure = as_integration_error(error)
-    asks_to_wait = (
-        isinstance(error, httpx.HTTPStatusError) and "retry-after" in error.response.headers
-    )
-    is_down = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-    if failure.kind == "rate_limited" or asks_to_wait or is_down:
+    if concerns_every_item(error):
         raise error
-    return Skipped(id, failure.message)
+    return Skipped(id, as_integration_error(error).message)
 
 
 def _matches(path: str, pattern: str, *, folder: bool = False) -> bool:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from html import unescape
 
 from .errors import IntegrationError
 
@@ -25,6 +26,11 @@ def composed(text: str) -> str:
     if unicodedata.is_normalized("NFC", text):
         return text
     return "".join(unicodedata.normalize("NFC", part) for part in _MANY_MARKS.split(text))
+
+
+def html_to_line(markup: str) -> str:
+    """The words of a short piece of HTML, on one line and with no Markdown."""
+    return " ".join(unescape(re.sub("</?[A-Za-z!][^<>]*>", "", markup)).split())
 
 
 def html_title(html: str) -> str:

@@ -128,7 +128,8 @@ def test_objects_that_are_never_asked_for(space, upstream, scripted, reply):
     assert [seen.path for seen in upstream.seen] == ["/b"]
 
 
-def test_a_request_to_wait_ends_the_run(space, upstream, scripted):
-    upstream.routes["/b/x.txt"] = Reply(status=429, headers={"Retry-After": "3600"})
+@pytest.mark.parametrize("reply", [Reply(b"", 429, {"Retry-After": "3600"}), Reply(status=401)])
+def test_a_failure_that_every_object_would_meet_ends_the_run(space, upstream, scripted, reply):
+    upstream.routes["/b/x.txt"] = reply
     assert space.sync(scripted)["skipped"] == 0
     assert [seen.path for seen in upstream.seen] == ["/b", "/b/x.txt"]

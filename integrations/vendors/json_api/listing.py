@@ -34,7 +34,8 @@ class Listing:
         self.walk = Walk(api, settings, resume)
 
     def __iter__(self) -> Iterator[SyncItem]:
-        due, first_ids, number = time.monotonic() + CHECKPOINT_SECONDS, set(), 0
+        due, number = time.monotonic() + CHECKPOINT_SECONDS, 0
+        first_ids: set[str | None] = set()
         for number, page in enumerate(self.walk, 1):
             if number == 1 and not self._is_resumed:
                 require_ids(page, self._settings)

@@ -1,3 +1,5 @@
+"""The integration: it lists a document's operations, and sends their requests."""
+
 from typing import Any
 
 import httpx
@@ -12,12 +14,12 @@ from integrations.sdk import (
     ToolDef,
     ToolResult,
     as_integration_error,
+    is_same_origin,
 )
 
 from .plans import Plan
 from .replies import result_of
 from .requests import Request, build
-from .servers import is_same_origin
 from .settings import OpenApiSettings
 from .source import Source
 

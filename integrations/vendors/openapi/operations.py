@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote
 
-from integrations.sdk import Skipped, ToolDef
+from integrations.sdk import Skipped, ToolDef, is_same_origin
 
 from .arguments import arguments_for, parameters_of
 from .bodies import add_body
@@ -13,7 +13,7 @@ from .definitions import Definitions, short_hash
 from .document import Document, Json, Unusable, mapping, sequence
 from .plans import Plan
 from .reserved import Credentials, overrides_method
-from .servers import SET_BASE_URL, is_same_origin, server_of
+from .servers import SET_BASE_URL, server_of
 from .settings import OpenApiSettings
 
 _METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")

@@ -6,6 +6,8 @@ from urllib.parse import urljoin, urlsplit
 
 import httpx
 
+from integrations.sdk import is_same_origin
+
 from .arguments import PLACEHOLDER
 from .document import Document, Json, Unusable, mapping, sequence
 
@@ -27,15 +29,6 @@ def server_of(document: Document, address: str, *levels: Json) -> str:
         )
     # A staging server's document often lists production first.
     return next((url for url in usable if address and is_same_origin(address, url)), usable[0])
-
-
-@lru_cache(maxsize=256)
-def is_same_origin(own: str, other: str) -> bool:
-    """Whether credentials for one address may go to the other."""
-    mine, theirs = httpx.URL(own), httpx.URL(other)
-    is_upgrade = mine.port is None and theirs.scheme == "https"
-    is_same_place = (mine.host, mine.port) == (theirs.host, theirs.port)
-    return is_same_place and (mine.scheme == theirs.scheme or is_upgrade)
 
 
 def _swagger_server(data: Json, address: str) -> str:
