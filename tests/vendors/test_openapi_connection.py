@@ -94,6 +94,7 @@ def test_a_path_argument_arrives_as_one_segment(space, notes):
         ({"auth": "header", "key_name": "X-Key", "api_key": SECRET}, "x-key", SECRET),
         ({"auth": "query", "key_name": "key", "api_key": SECRET}, "key", SECRET),
         ({"auth": "bearer", "token": SECRET}, "authorization", f"Bearer {SECRET}"),
+        ({"auth": "bearer", "token": f"Bearer {SECRET}"}, "authorization", f"Bearer {SECRET}"),
         (
             {"auth": "basic", "username": "u", "password": SECRET},
             "authorization",

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from integrations.sdk import is_header_name
+
 from .document import Document, Json, Unusable, mapping, sequence
 from .plans import Slot
 from .reserved import Credentials, overrides_method
 from .schemas import Converter
 
-HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 # The connection and the client write these, whatever the document says.
 _OWN_HEADERS = re.compile(
@@ -83,7 +84,7 @@ def arguments_for(
                     "and which this connection does not send."
                 )
             continue
-        if place == "header" and not HEADER_NAME.fullmatch(name):
+        if place == "header" and not is_header_name(name):
             raise Unusable(f"{name!r} cannot be the name of a header.")
         schema = converter.convert(document.resolve(_schema_of(parameter)))
         arguments.add(slot_for(parameter, place, document), noted(schema, parameter), is_required)

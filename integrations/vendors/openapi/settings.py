@@ -7,9 +7,8 @@ from urllib.parse import parse_qsl
 
 from pydantic import Field, field_validator, model_validator
 
-from integrations.sdk import RequiredFieldsModel
+from integrations.sdk import RequiredFieldsModel, bearer_header, check_headers
 
-from .arguments import HEADER_NAME
 from .document import Document, Unusable
 from .servers import SET_BASE_URL, server_of
 from .styles import escaped
@@ -136,10 +135,7 @@ class OpenApiSettings(RequiredFieldsModel):
             _refuse_credentials_in(self.spec_url, self.key_name)
         if self.auth == "none" and (self.api_key or self.token or self.password):
             raise ValueError("Choose an authentication (auth), or clear the credentials.")
-        if self.auth == "header" and not HEADER_NAME.fullmatch(self.key_name):
-            raise ValueError("A header's name cannot hold spaces, colons or accents.")
-        if not all(text.isascii() and text.isprintable() for text in self.auth_headers.values()):
-            raise ValueError("A key or token that goes in a header must be one line of ASCII text.")
+        check_headers(self.auth_headers)
         return self
 
     @model_validator(mode="after")
@@ -170,7 +166,7 @@ class OpenApiSettings(RequiredFieldsModel):
         if self.auth == "header":
             return {self.key_name: self.api_key.strip()}
         if self.auth == "bearer":
-            return {"Authorization": f"Bearer {self.token.strip()}"}
+            return bearer_header(self.token)
         if self.auth == "basic":
             pair = base64.b64encode(f"{self.username}:{self.password}".encode()).decode()
             return {"Authorization": f"Basic {pair}"}
