@@ -14,7 +14,7 @@ from integrations.models import Agent, ApiKey, Call, Connection, Finding, Grant,
 from integrations.services import revision
 from integrations.services.calling import audit, calls
 from integrations.services.connecting import stored
-from integrations.services.sync import changes
+from integrations.services.sync import change_feed
 
 FILLER = "the harbour office keeps a table of high and low water for each day of the year " * 3
 # Of every so many records, one holds the word.
@@ -111,7 +111,7 @@ def _findings(monitors, count, **values):
 
 def _records(sources, count, words, **values):
     data_set_id = sources[0].data_set_id
-    sequence = changes.advance(data_set_id)
+    sequence = change_feed.advance(data_set_id)
     first = _copy(
         Record(data_set_id=data_set_id, sequence=sequence, synced_at=timezone.now(), **values),
         count,

@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ..services.sync import changes
+from ..services.sync import change_feed
 from .drf import MAX_PAGE_SIZE, PAGE_SIZE, next_link
 from .records import RecordSerializer, RecordView
 
@@ -37,6 +37,6 @@ class Changes(RecordView):
     @extend_schema(parameters=[ChangeFilter], operation_id="changes")
     def follow(self, request: Request, **_: Any) -> Response:
         """Each record that was stored or deleted since the cursor, as it is now, oldest first."""
-        page = changes.follow(self.access, **self.query(ChangeFilter))
+        page = change_feed.follow(self.access, **self.query(ChangeFilter))
         url = next_link(request, "cursor", page.cursor) if page.has_more else None
         return self.show({"results": page.changes, "cursor": page.cursor, "next": url})

@@ -11,7 +11,8 @@ from django.test import Client
 
 from integrations.models import Connection
 from integrations.sdk import BaseToolProvidingIntegration, DocumentSource, tool
-from integrations.services.calling import patience, provided
+from integrations.services import patience
+from integrations.services.calling import provided
 from integrations.services.connecting import verification
 from tests.host import AsgiTransport
 from tests.servers.processes import wait_until

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from integrations.sdk import BaseIntegration, Undoable, tool, undoes
-from integrations.services.calling import dispatch, patience, slots
+from integrations.services import patience
+from integrations.services.calling import dispatch, slots
 from tests.servers.processes import wait_until
 
 

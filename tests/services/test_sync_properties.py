@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from integrations import models
 from integrations.sdk import Checkpoint, Deleted, Incomplete, IntegrationError, Record, Skipped
 from integrations.services.connecting import connections
-from integrations.services.sync import changes, deletions, engine, runs
+from integrations.services.sync import change_feed, deletions, engine, runs
 from integrations.services.sync.lease import Lease
 from tests.plugins import scripted_source
 
@@ -109,7 +109,7 @@ class World:
         return dict(self.source.records.filter(deleted_at=None).values_list("external_id", "title"))
 
     def follow(self):
-        page = changes.follow(self.access, self.cursor, 10_000)
+        page = change_feed.follow(self.access, self.cursor, 10_000)
         for change in page.changes:
             if change.connection_id == self.source.pk:
                 self.copy[change.external_id] = change.record and change.record.title

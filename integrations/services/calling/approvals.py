@@ -6,14 +6,14 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from ...models import Call, Connection, Role
-from .. import loop
+from .. import loop, patience
 from ..access import Access, find
 from ..connecting import live
 from ..plain import storable
 from ..refusals import Conflict, Forbidden, Invalid, NotFound
 from ..storage import vault
 from ..team import keys
-from . import calls, dispatch, gate, patience, toolboxes
+from . import calls, dispatch, gate, toolboxes
 from .toolbox import Offer, Toolbox
 
 

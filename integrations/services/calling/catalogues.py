@@ -12,7 +12,7 @@ from django.utils import timezone
 from ...models import Catalogue, Connection, Role
 from ...sdk.introspection import ToolSpec
 from ...sdk.tools import ToolOptions
-from .. import loop, revision
+from .. import loop, patience, revision
 from ..access import Access
 from ..boundary import failure_of
 from ..connecting import live
@@ -20,7 +20,7 @@ from ..connecting.live import Live
 from ..plain import fingerprint
 from ..refusals import Conflict, Invalid
 from ..team import data_sets, history
-from . import calls, patience, provided
+from . import calls, provided
 from .provided import Definitions
 
 FRESH_SECONDS = 60

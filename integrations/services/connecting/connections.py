@@ -24,7 +24,7 @@ from ..search import indexer
 from ..search.index import Entry
 from ..sync import deletions, runs, schedules
 from ..team import data_sets, history
-from . import changes, configured, drafts, stored, tokens
+from . import configured, drafts, snapshots, stored, tokens
 from .configured import Configured
 from .merging import secret_paths, without_secrets
 from .reference_rules import Submitted
@@ -159,7 +159,7 @@ def update(
         current = runs.lock(connection.pk)
         if draft and current.version != connection.version:
             raise Conflict("The settings were changed a moment ago. Try again.")
-        before, was_paused = changes.snapshot(current), current.status == Connection.Status.PAUSED
+        before, was_paused = snapshots.of(current), current.status == Connection.Status.PAUSED
         current.name = name or current.name
         _limit_calls(current, max_calls)
         schedules.change(current, **timing)
@@ -170,7 +170,7 @@ def update(
         current.save()
         if draft and (_differs(draft, connection) or _does_without_oauth(draft, current)):
             apply(current, _with_renewed_tokens(draft, connection, current))
-        if changed := changes.between(before, changes.snapshot(current)):
+        if changed := snapshots.changes_between(before, snapshots.of(current)):
             _record(access, "changed", current, changes=changed)
         if paused is not None and paused != was_paused:
             _record(access, "paused" if paused else "resumed", current)

@@ -15,9 +15,10 @@ from django.utils import timezone
 from ...models import Authorization, Connection, Role
 from ...sdk import IntegrationError, OAuthClient
 from ...sdk.settings import plain_values, secrets_in
+from .. import patience
 from ..access import Access, Caller, enter
 from ..boundary import failure_of, one_line
-from ..calling import catalogues, patience
+from ..calling import catalogues
 from ..refusals import Conflict, Invalid
 from ..storage import vault
 from ..sync import runs

@@ -7,10 +7,9 @@ from datetime import datetime
 from django.db import connection as database
 
 from ... import sdk
-from .. import loop
+from .. import loop, patience
 from ..access import Access
 from ..boundary import failure_of, invoke, one_line
-from ..calling import patience
 from ..plain import shortened
 from ..refusals import Conflict
 from ..sync import managers

@@ -8,10 +8,10 @@ from django.utils import timezone
 
 from ...models import Connection, Role
 from ...sdk import InfrastructureMonitor, IntegrationError
-from .. import loop
+from .. import loop, patience
 from ..access import Access
 from ..boundary import failure_of, invoke, one_line
-from ..calling import catalogues, patience
+from ..calling import catalogues
 from . import configured, connections, sign_ins
 from .configured import Configured
 

@@ -7,8 +7,8 @@ from django.db.models import Count, Q, QuerySet
 
 from ...models import Channel, Notice, Role
 from ...sdk.addresses import Reach
+from .. import patience
 from ..access import Access, find
-from ..calling import patience
 from ..names import clean_name
 from ..refusals import Conflict, Invalid
 from ..storage import vault

@@ -6,8 +6,8 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
 
 from ...models import Record, Tombstone
-from ..sync import changes
-from ..sync.changes import Change, Position
+from ..sync import change_feed
+from ..sync.change_feed import Change, Position
 from . import progress, terms, texts
 from .index import Entry, Index
 
@@ -52,7 +52,7 @@ def hides_records(data_set_id: int) -> bool:
     sequence, record_id = lag[0]
     live = _records(data_set_id).filter(deleted_at=None, sequence__gte=sequence)
     waiting = live.filter(Q(sequence__gt=sequence) | Q(pk__gt=record_id))
-    with changes.by_the_index():
+    with change_feed.by_the_index():
         return waiting.order_by("sequence", "pk").first() is not None
 
 
@@ -65,7 +65,7 @@ def _changes(
     records: QuerySet[Record], data_set_id: int, after: Position, upto: int, limit: int
 ) -> list[Change]:
     tombstones = Tombstone.objects.filter(data_set_id=data_set_id)
-    return changes.between(records, tombstones, after, upto, limit)
+    return change_feed.between(records, tombstones, after, upto, limit)
 
 
 def _entry(change: Change, index: Index) -> Entry:

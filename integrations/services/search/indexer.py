@@ -11,7 +11,7 @@ from django.db import connections, transaction
 
 from ..operations import broker
 from ..operations.worker import stopping
-from ..sync import changes
+from ..sync import change_feed
 from . import backlog, postgresql, progress, sqlite
 from .index import Index
 
@@ -43,7 +43,7 @@ def catch_up_all() -> None:
 
 def catch_up(data_set_id: int, seconds: float = float("inf")) -> None:
     """Until all that is stored now is indexed, here or by another indexer, or the time is up."""
-    wanted, deadline = changes.head(data_set_id), time.monotonic() + seconds
+    wanted, deadline = change_feed.head(data_set_id), time.monotonic() + seconds
     while (lag := progress.lag(data_set_id)) and lag[0][0] <= wanted:
         if (left := deadline - time.monotonic()) <= 0 or stopping.is_set():
             return

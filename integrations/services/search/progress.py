@@ -7,7 +7,7 @@ from typing import Any, Self
 from django.db import connection as database
 
 from ...models import Feed
-from ..sync.changes import Position
+from ..sync.change_feed import Position
 
 LEASE_SECONDS = 45
 

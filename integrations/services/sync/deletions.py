@@ -10,7 +10,7 @@ from ..access import Access
 from ..refusals import Conflict
 from ..search import indexer
 from ..team import history
-from . import changes, runs
+from . import change_feed, runs
 from .records import readable
 
 PURGED_AT_ONCE = 20_000
@@ -90,7 +90,7 @@ def restore_run(access: Access, run: Run) -> int:
 def _restore(access: Access, connection_id: int, records: QuerySet[Record], **which: int) -> int:
     access.require(Role.OPERATOR)
     source = runs.lock(connection_id)
-    sequence = changes.advance(access.data_set.pk)
+    sequence = change_feed.advance(access.data_set.pk)
     if count := records.update(deleted_at=None, deleted_by_run=None, sequence=sequence):
         action = "records.restored"
         history.record(access.caller, access.data_set, action, source, records=count, **which)
@@ -112,7 +112,7 @@ def bury_some(source: Connection) -> list[int]:
     """Inside a transaction, on the way to deleting a connection. Gives their ids."""
     ids = list(source.records.values_list("pk", flat=True)[:BURIED_AT_ONCE])
     if ids:
-        _bury(Record.objects.filter(pk__in=ids), changes.advance(source.data_set_id))
+        _bury(Record.objects.filter(pk__in=ids), change_feed.advance(source.data_set_id))
     return ids
 
 
@@ -121,7 +121,7 @@ def _delete(records: QuerySet[Record], run: Run) -> int:
         missing=Record.Missing.NO,
         deleted_at=timezone.now(),
         deleted_by_run=run.pk,
-        sequence=changes.advance(run.connection.data_set_id),
+        sequence=change_feed.advance(run.connection.data_set_id),
     )
 
 

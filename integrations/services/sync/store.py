@@ -13,7 +13,7 @@ from .. import loop
 from ..boundary import one_line
 from ..operations.worker import stopping
 from ..storage import vault
-from . import changes, table
+from . import change_feed, table
 from .lease import Interrupted, Lease
 from .rows import Row, external_id, row_of
 
@@ -47,7 +47,7 @@ class Store:
         self._scrubber = scrubber
         self._from_beginning = from_beginning
         # A row that is written from now on has a later sequence, and so needs no mark as seen.
-        self._head_at_start = changes.head(self._run.connection.data_set_id)
+        self._head_at_start = change_feed.head(self._run.connection.data_set_id)
         self._seen = IdSet()
         # By external id. The last word on an item wins.
         self._batch: dict[str, Row | Mention] = {}

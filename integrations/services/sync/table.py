@@ -9,7 +9,7 @@ from django.db import connection as database
 from django.utils import timezone
 
 from ...models import Connection, Record
-from . import changes
+from . import change_feed
 from .rows import Row
 
 _TABLE = Record._meta.db_table
@@ -74,7 +74,7 @@ def write(source: Connection, plan: Plan) -> None:
     """Inside the lease's transaction, so nobody else writes this connection's records."""
     if plan.new or plan.rewritten:
         adapt = database.ops.adapt_datetimefield_value
-        shared = (changes.advance(source.data_set_id), adapt(timezone.now()), 0)
+        shared = (change_feed.advance(source.data_set_id), adapt(timezone.now()), 0)
         _insert(plan.new, shared, (source.pk, source.data_set_id))
         assignments = ", ".join(f"{column} = %s" for column in _WRITTEN)
         _update(

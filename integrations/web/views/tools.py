@@ -3,9 +3,9 @@
 from django.http import HttpRequest, HttpResponse
 
 from ...models import Call, Role
-from ...services import loop
+from ...services import loop, patience
 from ...services.access import Access
-from ...services.calling import gate, patience, toolboxes
+from ...services.calling import gate, toolboxes
 from ...services.calling.toolbox import Toolbox
 from ...services.refusals import Conflict, Invalid
 from .. import paging, tool_search

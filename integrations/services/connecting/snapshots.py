@@ -26,7 +26,7 @@ class Snapshot:
     scrubbed: list[str]
 
 
-def snapshot(connection: Connection) -> Snapshot:
+def of(connection: Connection) -> Snapshot:
     fields = connection.entry.visible_fields if connection.entry else ()
     values = stored.without_references(connection)
     plain = {column: getattr(connection, column) for column in _COLUMNS}
@@ -42,7 +42,7 @@ def snapshot(connection: Connection) -> Snapshot:
     return Snapshot(plain, secret, secrets_in(fields, values))
 
 
-def between(before: Snapshot, after: Snapshot) -> dict[str, Any]:
+def changes_between(before: Snapshot, after: Snapshot) -> dict[str, Any]:
     scrubber = Scrubber([*before.scrubbed, *after.scrubbed])
     plain = {
         name: {when: _short(scrubber.content(value)) for when, value in change.items()}

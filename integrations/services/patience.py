@@ -8,9 +8,9 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from typing import Any
 
-from ... import logs
-from .. import loop
-from ..refusals import Busy
+from .. import logs
+from . import loop
+from .refusals import Busy
 
 logger = logging.getLogger(__name__)
 
