@@ -126,17 +126,6 @@ def lists(clients, ids):
             )
 
 
-def whole_lists(clients):
-    """Last, because this opens every connection and keeps it. The answer itself grows."""
-    path = "/api/v1/data-sets/shop/tools/"
-    rounds = [[milliseconds(client, path, "Pretend") for client in clients] for _ in range(4)]
-    (small, large), name = medians(rounds), "REST tools/, which is not paged"
-    print(
-        f"{name:<52}{small:>8.1f} ms{large:>8.1f} ms{verdict(large / small, 3)}"
-        f"   {rounds[0][1]:.0f} ms the first time"
-    )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--postgres", action="store_true", help="instead of SQLite")
@@ -149,7 +138,6 @@ def main():
         calls(shops, clients)
         search(shops[1], clients[1])
         lists(clients, [inside(shops[0], "small"), large])
-        whole_lists(clients)
 
 
 if __name__ == "__main__":

@@ -44,6 +44,7 @@ PAGES = {
 }
 
 API = {
+    "tools/": "search_records",
     "connections/": "Usual",
     "connections/?q=seldom": "Seldom",
     "runs/": "succeeded",

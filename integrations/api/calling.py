@@ -1,15 +1,17 @@
 """The routes that agents use on every step. They know no web framework, so they can skip Django."""
 
 import re
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, quote
+
+from django.conf import settings
 
 from ..models import Call
 from ..services import bodies
 from ..services.calling import calls, gate, toolboxes
-from ..services.calling.toolbox import Offer, Toolbox
+from ..services.calling.toolbox import Offer, Resolved, Toolbox
 from ..services.refusals import Invalid
 from ..services.team import keys
 
@@ -43,7 +45,8 @@ Handler = Callable[..., Coroutine[Any, Any, Reply | None]]
 async def resolve(request: Incoming, slug: str, type: str) -> Reply:
     toolbox = await request.toolbox(slug)
     if request.flag("all"):
-        return 200, _listing([each.as_json() for each in await toolbox.resolve_all(type)])
+        page = await toolbox.page(type, request.parameter("before"))
+        return _listing(*page, f"{slug}/resolve/{quote(type)}/?all=true&")
     return 200, (await toolbox.resolve(type)).as_json()
 
 
@@ -54,7 +57,7 @@ async def call_by_type(request: Incoming, slug: str, type: str, tool: str) -> Re
 
 async def list_tools(request: Incoming, slug: str) -> Reply:
     toolbox = await request.toolbox(slug)
-    return 200, _listing([offer.as_json() for offer in await toolbox.offers()])
+    return _listing(*await toolbox.page_of_offers(request.parameter("before")), f"{slug}/tools/?")
 
 
 async def call_by_name(request: Incoming, slug: str, name: str) -> Reply:
@@ -85,5 +88,6 @@ def _refuse_arguments_in(query: str, offer: Offer) -> None:
         raise Invalid.fields(dict.fromkeys(sorted(names), advice))
 
 
-def _listing(results: list[Any]) -> dict[str, Any]:
-    return {"results": results, "next": None}
+def _listing(rows: Sequence[Offer | Resolved], before: str | None, route: str) -> Reply:
+    following = before and f"{settings.PUBLIC_URL}/api/v1/data-sets/{route}before={before}"
+    return 200, {"results": [row.as_json() for row in rows], "next": following}

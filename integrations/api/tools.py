@@ -62,6 +62,7 @@ class OutcomeSerializer(serializers.Serializer[Any]):
     approval_url = serializers.CharField(required=False, help_text="Where a person decides.")
 
 
+_BEFORE = OpenApiParameter("before", str, description="A page covers 100 connections.")
 _CALL: dict[str, Any] = {
     "request": {"application/json": {"type": "object", "additionalProperties": {}}},
     "parameters": [OpenApiParameter("Idempotency-Key", str, "header")],
@@ -79,7 +80,10 @@ def _answer(handler: Callable[..., Any], request: Request, **parts: str) -> Resp
 class Resolve(APIView):
     @extend_schema(
         operation_id="resolve",
-        parameters=[OpenApiParameter("all", bool, description="List every one of that type.")],
+        parameters=[
+            OpenApiParameter("all", bool, description="List every one of that type."),
+            _BEFORE,
+        ],
         responses=PolymorphicProxySerializer(
             "Resolution", [ResolvedSerializer, ResolvedListSerializer], None
         ),
@@ -97,7 +101,7 @@ class CallByType(APIView):
 
 
 class Tools(APIView):
-    @extend_schema(operation_id="tools_list", responses=ToolListSerializer)
+    @extend_schema(operation_id="tools_list", parameters=[_BEFORE], responses=ToolListSerializer)
     def get(self, request: Request, **parts: str) -> Response:
         """List every tool that you may call."""
         return _answer(calling.list_tools, request, **parts)

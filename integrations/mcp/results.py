@@ -1,4 +1,4 @@
-"""What a menu answers, as MCP tool results."""
+"""What a menu answers, as MCP tool results. Plain data: the SDK checks it on the way out."""
 
 from typing import Any
 
@@ -13,10 +13,12 @@ from ..services.refusals import Refusal
 
 RECEIPT = "tidegate/call"
 
+Wire = dict[str, Any]
+
 _BLOCK: TypeAdapter[types.ContentBlock] = TypeAdapter(types.ContentBlock)
 
 
-def of_answer(answer: Outcome | dict[str, Any], revision: str) -> types.CallToolResult:
+def of_answer(answer: Outcome | dict[str, Any], revision: str) -> Wire:
     if not isinstance(answer, Outcome):
         return _as_json(answer, is_error=False)
     call = answer.call
@@ -27,34 +29,38 @@ def of_answer(answer: Outcome | dict[str, Any], revision: str) -> types.CallTool
     result = data.pop("result")
     content, structured = [*map(_block, result["content"])], result["structured"]
     if call.truncated or not content:
-        content.append(_text(data))  # Clients do not show `_meta` to the model.
+        content.append(_text(json_text(data)))  # Clients do not show `_meta` to the model.
     if not (isinstance(structured, dict | None) or revision in MODERN_PROTOCOL_VERSIONS):
         structured = {"result": structured}  # The 2025 revisions allow only an object.
-    return types.CallToolResult(
-        content=content, structured_content=structured, is_error=is_error, _meta={RECEIPT: data}
-    )
+    return _result(content, structured, is_error) | {"_meta": {RECEIPT: data}}
 
 
-def of_refusal(refusal: Refusal) -> types.CallToolResult:
+def of_refusal(refusal: Refusal) -> Wire:
     return of_error(refusal.kind, refusal.detail)
 
 
-def of_error(kind: str, message: str) -> types.CallToolResult:
+def of_error(kind: str, message: str) -> Wire:
     error = {"kind": kind, "message": message}
     return _as_json({"status": Call.Status.FAILED.value, "error": error}, is_error=True)
 
 
-def _as_json(data: dict[str, Any], is_error: bool) -> types.CallToolResult:
-    return types.CallToolResult(content=[_text(data)], structured_content=data, is_error=is_error)
+def _as_json(data: dict[str, Any], is_error: bool) -> Wire:
+    return _result([_text(json_text(data))], data, is_error)
 
 
-def _text(data: Any) -> types.TextContent:
-    return types.TextContent(text=json_text(data))
+def _result(content: list[Wire], structured: Any, is_error: bool) -> Wire:
+    result = {"resultType": "complete", "content": content, "isError": is_error}
+    return result if structured is None else result | {"structuredContent": structured}
 
 
-def _block(block: dict[str, Any]) -> types.ContentBlock:
+def _text(text: str) -> Wire:
+    return {"type": "text", "text": text}
+
+
+def _block(block: Wire) -> Wire:
     try:
-        return _BLOCK.validate_python(block)
+        _BLOCK.validate_python(block, by_name=False)
     except ValidationError:
         # A client would reject the whole result for it, although a write may have happened.
-        return types.TextContent(text=f"A malformed block: {json_text(block)[:1000]}")
+        return _text(f"A malformed block: {json_text(block)[:1000]}")
+    return block

@@ -8,7 +8,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -53,11 +53,11 @@ def _manager(loop: asyncio.AbstractEventLoop) -> asyncio.Future[StreamableHTTPSe
         "tidegate",
         version=version("tidegate"),
         title="Tidegate",
-        on_list_tools=_list_tools,
-        on_call_tool=_call_tool,
         # Without this, the SDK lists every tool on each call to check Mcp-Param headers.
         get_tool_input_schema=lambda name: _called_schema.get(),
     )
+    server.add_request_handler("tools/list", types.PaginatedRequestParams, _list_tools)
+    server.add_request_handler("tools/call", types.CallToolRequestParams, _call_tool)
     server.middleware.clear()  # Its tracing, which is on by default.
     manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
     started = loop.create_future()
@@ -81,16 +81,20 @@ async def _schema_of_called_tool(toolbox: Toolbox, message: dict[str, Any]) -> S
 
 
 async def _list_tools(
-    context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
-) -> types.ListToolsResult:
-    items = await Menu(_toolbox.get(), Call.Via.MCP).items()
+    context: ServerRequestContext[Any], params: types.PaginatedRequestParams
+) -> results.Wire:
+    try:
+        items, cursor = await Menu(_toolbox.get(), Call.Via.MCP).page(params.cursor or "")
+    except Invalid:
+        raise MCPError(types.INVALID_PARAMS, "No list of tools gave that cursor.") from None
     # A list belongs to one key, and a revocation may change it at any moment.
-    return types.ListToolsResult(tools=[*map(_tool, items)], ttl_ms=0, cache_scope="private")
+    listed = {"tools": [*map(_tool, items)], "ttlMs": 0, "cacheScope": "private"}
+    return listed | {"resultType": "complete"} | ({"nextCursor": cursor} if cursor else {})
 
 
 async def _call_tool(
     context: ServerRequestContext[Any], params: types.CallToolRequestParams
-) -> types.CallToolResult:
+) -> results.Wire:
     try:
         key = (params.meta or {}).get(IDEMPOTENCY_KEY, "")
         if not isinstance(key, str):
@@ -105,12 +109,10 @@ async def _call_tool(
         return results.of_error("internal", "Something went wrong in Tidegate. Its log says what.")
 
 
-def _tool(item: Item) -> types.Tool:
-    return types.Tool(
-        name=item.name,
-        description=item.description,
-        input_schema=item.input_schema,
-        annotations=types.ToolAnnotations(
-            read_only_hint=not item.writes, destructive_hint=item.writes
-        ),
-    )
+def _tool(item: Item) -> results.Wire:
+    return {
+        "name": item.name,
+        "description": item.description,
+        "inputSchema": item.input_schema,
+        "annotations": {"readOnlyHint": not item.writes, "destructiveHint": item.writes},
+    }

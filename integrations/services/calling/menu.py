@@ -33,20 +33,28 @@ class Menu:
     idempotency_key: str = ""
 
     async def items(self) -> list[Item]:
-        offers = await self.toolbox.offers()
+        items, before = await self.page()
+        while before:
+            more, before = await self.page(before)
+            items += more
+        return items
+
+    async def page(self, before: str = "") -> tuple[list[Item], str | None]:
+        """Some of the items, and the `before` that gives the next."""
+        offers, following = await self.toolbox.page_of_offers(before)
         own = []
-        if any(offer.policy == Policy.ASK for offer in offers):
+        if following or any(offer.policy == Policy.ASK for offer in offers):
             own.append("wait_for_call")
-        if any(offer.live.settings.entry.skill for offer in offers):
+        if following or any(offer.live.settings.entry.skill for offer in offers):
             own.append("read_skill")
         agent = self.toolbox.access.caller.agent
         if agent and agent.searches_tools:
-            own, offers = ["search_tools", "describe_tool", "call_tool", *own], []
-        specs = [_OWN_TOOLS[name] for name in own]
+            own, offers, following = ["search_tools", "describe_tool", "call_tool", *own], [], None
+        specs = [] if before else [_OWN_TOOLS[name] for name in own]
         return [*map(_item, offers)] + [
             Item(spec.name, spec.description, spec.input_schema, spec.options.writes)
             for spec in specs
-        ]
+        ], following
 
     async def call(self, name: str, arguments: Any) -> Outcome | dict[str, Any]:
         """A call's outcome, or plain data from a tool that calls nothing. Raises Refusal."""

@@ -20,11 +20,12 @@ from ..boundary import invoke
 from ..connecting import configured, live, stored
 from ..connecting.live import Live
 from ..plain import storable
-from ..refusals import Conflict, NotFound
+from ..refusals import Conflict, Invalid, NotFound
 from ..team import policies
 from . import catalogues, record_tools
 
 MAX_TOOL_NAME_LENGTH = 48
+PAGE_CONNECTIONS = 100
 # The first words of Tidegate's own tools, which no connection may have as its slug.
 RESERVED_SLUGS = ("call", "describe", "get", "read", "search", "wait")
 # Longer than reading all of a connection's references can take.
@@ -124,6 +125,26 @@ class Toolbox:
         connections = await self._of_type(type_id and _known_type(type_id), None)
         return [resolved for each in connections if (resolved := await self._open(each))]
 
+    async def page(
+        self, type_id: str | None = None, before: str = ""
+    ) -> tuple[list[Resolved], str | None]:
+        """A part of `resolve_all`, and the `before` that gives the next."""
+        type_id, limit = type_id and _known_type(type_id), PAGE_CONNECTIONS + 1
+        if not before:
+            found = await self._of_type(type_id, limit)
+        elif re.fullmatch("[0-9]{1,18}", before):
+            found = await loop.in_database(self._newest_first, type_id, limit, int(before))
+        else:
+            raise Invalid.field("before", "Use what the last page gave for the next.")
+        shown = found[:PAGE_CONNECTIONS]
+        usable = [resolved for each in shown if (resolved := await self._open(each))]
+        return usable, str(shown[-1].pk) if len(found) == limit else None
+
+    async def page_of_offers(self, before: str = "") -> tuple[list[Offer], str | None]:
+        usable, following = await self.page(before=before)
+        offers = [offer for each in usable for offer in each.offers.values()]
+        return offers if before else [*offers, *(await self._own_offers()).values()], following
+
     async def resolve_these(self, pks: list[int]) -> list[Resolved]:
         """Those that are usable, in that order."""
         if unread := [pk for pk in pks if ("pk", pk) not in self._found]:
@@ -167,11 +188,14 @@ class Toolbox:
             self._found[key] = await loop.in_database(self._newest_first, type_id, limit)
         return self._found[key]
 
-    def _newest_first(self, type_id: str | None, limit: int | None) -> list[Connection]:
+    def _newest_first(
+        self, type_id: str | None, limit: int | None, before: int | None = None
+    ) -> list[Connection]:
         entries = registry().integrations.values()
         kinds = [entry.id for entry in entries if type_id is None or type_id in entry.types]
         rows = self.active().filter(integration__in=kinds)
-        if limit and len(kinds) > 1:
+        rows = rows if before is None else rows.filter(pk__lt=before)
+        if limit and type_id and len(kinds) > 1:
             # "+ 0" keeps the database from going through all connections in the order of ids.
             newest = rows.order_by((F("pk") + 0).desc()).values("pk")[:limit]
             rows = Connection.objects.filter(pk__in=newest)
