@@ -7,7 +7,7 @@ from . import vendors
 from .registry import registry
 
 
-@checks.register()
+@checks.register("integrations")
 def check_registry(**_: Any) -> list[checks.CheckMessage]:
     found = registry()
     return [
@@ -28,7 +28,7 @@ def check_public_url(**_: Any) -> list[checks.CheckMessage]:
     return [checks.Warning("TIDEGATE_PUBLIC_URL is not https.", hint, id="integrations.W002")]
 
 
-@checks.register()
+@checks.register("integrations")
 def check_descriptions(**_: Any) -> list[checks.CheckMessage]:
     """Of shipped tools only. A plug-in's contract tests check its own."""
     return [

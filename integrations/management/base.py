@@ -31,6 +31,9 @@ class ServiceCommand(BaseCommand):
 
 
 class InstallationCommand(ServiceCommand):
+    # Django's own checks would import every page.
+    requires_system_checks = ["integrations"]
+
     def execute(self, *arguments: Any, **options: Any) -> Any:
         if problem := database.problem():
             raise CommandError(problem)

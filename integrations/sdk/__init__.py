@@ -18,7 +18,7 @@ from .errors import (
     as_integration_error,
     concerns_every_item,
 )
-from .files import check_file_size, file_to_text, is_readable
+from .files import FileToText, check_file_size, file_to_text, is_readable, reading_files
 from .guard import MAX_RESPONSE_BYTES
 from .issues import Issue, IssueComment, IssueSummary, IssueTracker
 from .listings import FilePatterns, ListedFile, file_records, is_wanted, short_id, skip_or_raise
@@ -74,6 +74,7 @@ __all__ = [
     "DocumentSummary",
     "ErrorKind",
     "FilePatterns",
+    "FileToText",
     "Incomplete",
     "InfrastructureMonitor",
     "IntegrationError",
@@ -122,6 +123,7 @@ __all__ = [
     "is_readable",
     "is_same_origin",
     "is_wanted",
+    "reading_files",
     "server_time",
     "short_id",
     "skip_or_raise",

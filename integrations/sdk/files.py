@@ -7,7 +7,8 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, closing
+from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 
 from .errors import IntegrationError
@@ -34,6 +35,8 @@ _WEB_ENCODINGS = (
 _DELIMITERS = ",;\t|"
 _OFFICE_CONTAINER = b"\xd0\xcf\x11\xe0"
 
+FileToText = Callable[[str, bytes], str]
+
 
 def is_readable(name: str) -> bool:
     """Whether `file_to_text` knows this file's format, going by its extension."""
@@ -48,16 +51,18 @@ def check_file_size(size: int) -> None:
 
 def file_to_text(name: str, data: bytes) -> str:
     """The file's text. Raises `IntegrationError` with the reason if it cannot be read."""
-    with new_parser() as parser:
-        return text_of(name, data, parser)
+    with reading_files() as to_text:
+        return to_text(name, data)
 
 
-def new_parser() -> AbstractContextManager[Parser]:
-    return closing(Parser(MAX_PARSING_SECONDS, MAX_PARSING_MEMORY, MAX_FILE_BYTES))
+@contextmanager
+def reading_files() -> Iterator[FileToText]:
+    """Gives a `file_to_text` that is quicker for many files, because they share a parser."""
+    with closing(Parser(MAX_PARSING_SECONDS, MAX_PARSING_MEMORY, MAX_FILE_BYTES)) as parser:
+        yield partial(_text_of, parser)
 
 
-def text_of(name: str, data: bytes, parser: Parser) -> str:
-    """`file_to_text` for one of many files, which share a parser."""
+def _text_of(parser: Parser, name: str, data: bytes) -> str:
     extension = _extension(name)
     if extension not in _EXTENSIONS:
         raise _unreadable(f"Only these kinds of file are read: {', '.join(_EXTENSIONS)}.")

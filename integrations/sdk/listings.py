@@ -14,8 +14,7 @@ from pydantic import Field
 
 from .base import BaseIntegration
 from .errors import IntegrationError, as_integration_error, concerns_every_item
-from .files import check_file_size, is_readable, new_parser, text_of
-from .parsers import Parser
+from .files import FileToText, check_file_size, is_readable, reading_files
 from .sync import Incomplete, Record, Skipped, SyncItem, Unchanged
 from .text import composed
 
@@ -66,7 +65,7 @@ def file_records(
 ) -> Iterator[SyncItem]:
     """Read the files that have changed since they were stored. A file's id is its path."""
     remaining = iter(listing)
-    with new_parser() as parser:
+    with reading_files() as to_text:
         while page := list(islice(remaining, _PAGE)):
             ids = [short_id(item.path) for item in page if isinstance(item, ListedFile)]
             known = source.known_versions(ids)
@@ -76,7 +75,7 @@ def file_records(
                 elif item.version and known.get(short_id(item.path)) == item.version:
                     yield Unchanged(short_id(item.path))
                 else:
-                    yield _read(item, parser)
+                    yield _read(item, to_text)
 
 
 def short_id(text: str) -> str:
@@ -107,10 +106,10 @@ def _matches(path: str, pattern: str, *, folder: bool = False) -> bool:
     return any(fnmatchcase(f"/{path}/", f"*/{each}/*") for each in forms)
 
 
-def _read(file: ListedFile, parser: Parser) -> Record | Skipped:
+def _read(file: ListedFile, to_text: FileToText) -> Record | Skipped:
     try:
         check_file_size(file.size)
-        text = text_of(file.path, file.read(), parser)
+        text = to_text(file.path, file.read())
     except (IntegrationError, httpx.HTTPError, OSError) as error:
         return skip_or_raise(short_id(file.path), error)
     heading = re.match(r"# +(.{1,300})$", text, re.MULTILINE)

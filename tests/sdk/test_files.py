@@ -230,13 +230,13 @@ def test_many_files_share_a_process_that_is_replaced_only_when_it_must_be(monkey
 
     def read(name, data):
         try:
-            return files.text_of(name, data, parser)
+            return to_text(name, data)
         except IntegrationError as error:
             return error.message
 
     monkeypatch.setattr(subprocess, "Popen", noting)
     monkeypatch.setattr(files, "MAX_PARSING_MEMORY", 100 * 2**20)
-    with files.new_parser() as parser:
+    with files.reading_files() as to_text:
         assert (read("a.txt", b"Ebb"), started) == ("Ebb", [])
         assert read("a.pdf", pdf("High water")) == "High water"
         assert "damaged" in read("b.pdf", b"%PDF")

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from integrations.sdk import (
     Deleted,
+    FileToText,
     Incomplete,
     IntegrationError,
     Record,
@@ -16,8 +17,8 @@ from integrations.sdk import (
     SyncItem,
     Unchanged,
     check_file_size,
-    file_to_text,
     is_readable,
+    reading_files,
     short_id,
 )
 
@@ -66,14 +67,15 @@ class FileSync:
             raise StartOver
         progress.target = tree
         changed = {path for path, _ in _hashes(old) ^ _hashes(new) if path > progress.reached}
-        for path, stored in self._with_versions(sorted(changed | progress.retry)):
-            if path in new.by_path:
-                yield self._read(new.by_path[path], stored)
-            else:
-                progress.retry.discard(path)
-                if new.is_whole:
-                    yield Deleted(self._id(path))
-            progress.reached = max(progress.reached, path)
+        with reading_files() as to_text:
+            for path, stored in self._with_versions(sorted(changed | progress.retry)):
+                if path in new.by_path:
+                    yield self._read(new.by_path[path], stored, to_text)
+                else:
+                    progress.retry.discard(path)
+                    if new.is_whole:
+                        yield Deleted(self._id(path))
+                progress.reached = max(progress.reached, path)
         progress.synced, progress.target, progress.reached = tree, None, ""
 
     def _files(self, tree: str) -> git.Entries:
@@ -95,7 +97,9 @@ class FileSync:
             stored = self.known_versions([self._id(path) for path in batch])
             yield from ((path, stored.get(self._id(path))) for path in batch)
 
-    def _read(self, file: Entry, stored_version: str | None) -> Record | Unchanged | Skipped:
+    def _read(
+        self, file: Entry, stored_version: str | None, to_text: FileToText
+    ) -> Record | Unchanged | Skipped:
         id, path = self._id(file.path), self._whole_path(file.path)
         url = f"{self.pages_url}/{quote(path)}"
         # The address changes with the branch, even where the content does not.
@@ -118,7 +122,7 @@ class FileSync:
         if data.startswith(_LFS_POINTER):
             return self._unreadable(file, "The file is kept in Git LFS, which is not read.")
         try:
-            text = file_to_text(path, data)
+            text = to_text(path, data)
         except IntegrationError as error:
             return self._unreadable(file, error.message)
         self.progress.retry.discard(file.path)
