@@ -104,6 +104,9 @@ def handle_exception(error: Exception, context: Any) -> Response:
         refusal = error
     elif isinstance(error, exceptions.ValidationError):
         refusal = Invalid.fields(dict(islice(_by_path(error.detail), MAX_ERRORS)))
+    elif isinstance(error, exceptions.MethodNotAllowed):
+        refusal = Refusal(f"{error.detail} Use {', '.join(context['view'].allowed_methods)}.")
+        refusal.status = error.status_code
     elif isinstance(error, exceptions.APIException):
         refusal = Refusal(str(error.detail))
         refusal.status = error.status_code

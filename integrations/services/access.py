@@ -94,7 +94,8 @@ def visible_data_sets(caller: Caller) -> QuerySet[DataSet]:
 def enter(caller: Caller, slug: str) -> Access:
     data_set = visible_data_sets(caller).filter(slug=storable(slug)).first()
     if data_set is None:
-        raise NotFound("There is no such data set, or you have no access to it.")
+        own = f" Yours is {caller.agent.data_set.slug}." if caller.agent else ""
+        raise NotFound(f"There is no such data set, or you have no access to it.{own}")
     if caller.agent:
         return Access(caller, data_set, grants=tuple(caller.agent.grants.all()))
     if caller.is_superuser:

@@ -52,3 +52,14 @@ def test_mcp_refuses_in_the_form_that_clients_show(agent, key, path, status, wor
 
     assert (reply.status_code, reply.headers["content-type"]) == (status, "application/json")
     assert words in JSONRPCError.model_validate(reply.json()).error.message
+
+
+def test_a_near_miss_is_told_the_right_value(space, agent, private_wiki):
+    space.connect("mediawiki_publisher", "Wiki", **private_wiki.settings())
+
+    assert "wiki_search, wiki_get" in agent.post("tools/wiki_serch/").text
+    assert "connection's slug" in agent.post("tools/search/").text
+    assert "Use POST" in agent.get("tools/wiki_search/").text
+    assert "Yours is handbook." in agent.get("../handbok/tools/").text
+    assert "A whole key is" in space.client(agent.key[:9]).get("tools/").text
+    assert "A whole key is" not in space.client(agent.key[:-1] + "x").get("tools/").text

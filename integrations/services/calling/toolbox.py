@@ -166,9 +166,12 @@ class Toolbox:
             return resolved.by_full_name[name]
         if connection and not resolved:
             await self._blame_references(connection)
+        if resolved and (known := ", ".join(list(resolved.by_full_name)[:30])):
+            raise NotFound(f"You have no tool of that name now. That connection's are: {known}.")
         raise NotFound(
-            "You have no tool of that name now. The list of tools gives those you have. A "
-            "connection that is paused, down or waiting for authorization has none."
+            "You have no tool of that name now. A name starts with its connection's slug, and the "
+            "list of tools gives those you have. A connection that is paused, down or waiting for "
+            "authorization has none."
         )
 
     def active(self) -> QuerySet[Connection]:

@@ -45,7 +45,9 @@ def authenticate(key: str, *, is_counted: bool = True) -> Caller:
 def look_up(key: str) -> ApiKey:
     found = ApiKey.objects.select_related("user", "agent").filter(digest=digest(key)).first()
     if found is None or (found.user and not found.user.is_active):
-        raise Unauthenticated(UNKNOWN)
+        is_whole = key.startswith("tg_") and len(key) == 51
+        form = "" if is_whole else " A whole key is tg_ and 48 more characters."
+        raise Unauthenticated(UNKNOWN + form)
     return found
 
 
