@@ -2,6 +2,9 @@
 
 from django.test import Client
 
+PASSWORD = "throwaway-admin-pw"
+PERSON = {"username": "newcomer", "password1": PASSWORD, "password2": PASSWORD}
+
 
 class Browser(Client):
     """Signed in. A path with no leading slash is inside the data set."""

@@ -7,11 +7,9 @@ from django.contrib.sessions.models import Session
 
 from integrations.models import ApiKey, DataSet, Membership
 from integrations.services.team import keys, setup
+from tests.web.client import PASSWORD, PERSON
 
 pytestmark = pytest.mark.django_db
-
-PASSWORD = "throwaway-admin-pw"
-PERSON = {"username": "newcomer", "password1": PASSWORD, "password2": PASSWORD}
 
 
 def test_the_setup_link_survives_a_mistake_and_works_once(client):

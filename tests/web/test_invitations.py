@@ -11,7 +11,7 @@ from integrations.models import DataSet, Event, Invitation, Membership
 from integrations.models.people import Standing
 from integrations.services.access import Caller, enter
 from integrations.services.team import data_sets, groups, people
-from tests.web.test_accounts import PASSWORD, PERSON
+from tests.web.client import PASSWORD, PERSON
 
 pytestmark = [pytest.mark.django_db, pytest.mark.database]
 

@@ -8,7 +8,7 @@ from django.test import Client
 from integrations.models import Event
 from integrations.services.refusals import Conflict
 from integrations.services.team import data_sets, groups, keys, passwords
-from tests.web.test_accounts import PASSWORD
+from tests.web.client import PASSWORD
 
 pytestmark = [pytest.mark.django_db, pytest.mark.database]
 

@@ -10,7 +10,7 @@ from django.db.models import F
 from django.test import Client
 
 from integrations.models import Event
-from tests.web.test_accounts import PASSWORD
+from tests.web.client import PASSWORD
 
 pytestmark = [pytest.mark.django_db, pytest.mark.database]
 
