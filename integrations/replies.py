@@ -6,7 +6,19 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from . import logs
 from .services.refusals import RateLimited, Refusal
+
+
+class Unexpected(Refusal):
+    status = 500
+    kind = "internal"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Something went wrong in Tidegate. "
+            f"Its log says what, under the request id {logs.request_id.get()}."
+        )
 
 
 def headers_of(refusal: Refusal) -> dict[str, str]:

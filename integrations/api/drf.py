@@ -112,7 +112,7 @@ def handle_exception(error: Exception, context: Any) -> Response:
         refusal.status = error.status_code
     else:
         logger.error("A request could not be handled", exc_info=error)
-        refusal = problems.Unexpected()
+        refusal = replies.Unexpected()
     return Response(
         problems.problem(refusal),
         refusal.status,

@@ -77,7 +77,7 @@ class Front:
             if has_started:
                 raise  # The server logs it and cuts the connection, so half a reply is noticed.
             logger.exception("A request could not be handled")
-            await _refuse(send_with_id, problems.Unexpected())
+            await _refuse(send_with_id, replies.Unexpected())
 
     async def _route(
         self, headers: Mapping[str, str], scope: Message, receive: Receive, send: Send

@@ -3,7 +3,6 @@
 from http import HTTPStatus
 from typing import Any
 
-from .. import logs
 from ..services.refusals import Refusal
 
 CONTENT_TYPE = "application/problem+json"
@@ -17,13 +16,3 @@ def problem(refusal: Refusal) -> dict[str, Any]:
         "detail": refusal.detail,
         "errors": refusal.errors,
     }
-
-
-class Unexpected(Refusal):
-    status = 500
-
-    def __init__(self) -> None:
-        super().__init__(
-            "Something went wrong in Tidegate. "
-            f"Its log says what, under the request id {logs.request_id.get()}."
-        )

@@ -36,11 +36,7 @@ def of_answer(answer: Outcome | dict[str, Any], revision: str) -> Wire:
 
 
 def of_refusal(refusal: Refusal) -> Wire:
-    return of_error(refusal.kind, refusal.detail)
-
-
-def of_error(kind: str, message: str) -> Wire:
-    error = {"kind": kind, "message": message}
+    error = {"kind": refusal.kind, "message": refusal.detail}
     return _as_json({"status": Call.Status.FAILED.value, "error": error}, is_error=True)
 
 

@@ -12,8 +12,8 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.responses import JSONResponse
 
+from .. import replies
 from ..models import Call
 from ..sdk.fields import Schema
 from ..services import bodies
@@ -37,8 +37,8 @@ async def serve(toolbox: Toolbox, body: bytes, scope: Any, receive: Any, send: A
         message = bodies.parse_object(body)
     except Invalid as refusal:
         error = {"code": types.PARSE_ERROR, "message": refusal.detail}
-        reply = JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, refusal.status)
-        await reply(scope, receive, send)
+        reply = {"jsonrpc": "2.0", "id": None, "error": error}
+        await replies.send_json(send, refusal.status, reply)
         return
     manager = await asyncio.shield(_manager(asyncio.get_running_loop()))
     _toolbox.set(toolbox)
@@ -106,7 +106,7 @@ async def _call_tool(
         return results.of_refusal(refusal)
     except Exception:
         logger.exception("A call over MCP could not be handled")
-        return results.of_error("internal", "Something went wrong in Tidegate. Its log says what.")
+        return results.of_refusal(replies.Unexpected())
 
 
 def _tool(item: Item) -> results.Wire:

@@ -149,10 +149,12 @@ def test_failures_are_data(remote, mcp, name, arguments, kind):
 
 def test_a_fault_in_tidegate_is_data_too(remote, mcp, monkeypatch):
     monkeypatch.setattr(gate, "call", lambda *arguments: {}["private detail"])
+    mcp.http.headers["X-Request-ID"] = "the-one-that-failed"
 
     result = mcp.call("remote_read")
 
-    assert result["structuredContent"]["error"]["kind"] == "internal"
+    error = result["structuredContent"]["error"]
+    assert error["kind"] == "internal" and "the-one-that-failed" in error["message"]
     assert "private detail" not in json.dumps(result)
 
 
