@@ -95,7 +95,7 @@ def test_each_item_gives_its_cause_and_a_page_that_opens(root, access, provider,
         ("All writes are stopped", "until an admin resumes", "Resume writes"),
         ("1 write has an unknown outcome", "“publish”. No answer came.", "No answer came."),
         ("1 connection is failing", "Its test failed. The token was refused.", "Test"),
-        ("1 connection needs a sign-in", "The sign-in was withdrawn.", "was withdrawn"),
+        ("1 connection needs authorization", "The sign-in was withdrawn.", "was withdrawn"),
         ("1 connection needs settings", "cannot be decrypted", "cannot be decrypted"),
         ("1 connection is unavailable", "removed is not installed", "is not installed"),
         ("1 notification channel is failing", "It answered 500.", "Pager"),
@@ -157,7 +157,7 @@ def test_several_of_a_kind_lead_to_their_list(root, access, provider):
     for headline in (
         "5 writes have an unknown outcome",
         "5 findings are open",
-        "5 connections need a sign-in",
+        "5 connections need authorization",
     ):
         assert len(root.get(found[headline]).context["page"]) == 5
     assert "Show 2 more" in root.get("").text

@@ -50,7 +50,10 @@ _WORDINGS = {
         "1 connection is failing", "connections are failing", "bad", "connections"
     ),
     Kind.RECONNECT: _Wording(
-        "1 connection needs a sign-in", "connections need a sign-in", "warning", "connections"
+        "1 connection needs authorization",
+        "connections need authorization",
+        "warning",
+        "connections",
     ),
     Kind.NEEDS_SETTINGS: _Wording(
         "1 connection needs settings", "connections need settings", "warning", "connections"
