@@ -28,7 +28,7 @@ class AgentSerializer(serializers.ModelSerializer[Agent]):
         fields = ["id", "name", "access", "searches_tools", "keys", "created_at"]
 
     def get_access(self, agent: Agent) -> str | None:
-        return "all" if any(grant.covers_everything for grant in agent.grants.all()) else None
+        return "all" if agent.has_all_connections else None
 
 
 class NewAgentSerializer(AgentSerializer):

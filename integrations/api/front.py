@@ -115,7 +115,6 @@ async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
     loop.adopt_running_loop()
     gc.freeze()  # What start-up has loaded never dies, so collections need not pause to walk it.
-    gc.set_threshold(20_000)  # By the default of 700, most of what calls under way hold is walked.
     await send({"type": "lifespan.startup.complete"})
     await receive()
     await loop.in_database(audit.flush)

@@ -55,6 +55,14 @@ class Agent(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def has_all_connections(self) -> bool:
+        return any(grant.covers_everything for grant in self.grants.all())
+
+    @property
+    def working_keys(self) -> int:
+        return sum(not key.is_expired for key in self.keys.all())
+
 
 class Policy(models.TextChoices):
     ALLOW = "allow"

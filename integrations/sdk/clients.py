@@ -27,6 +27,7 @@ _RETRY = Retry(
     max_backoff_wait=MAX_RETRY_WAIT_SECONDS,
 )
 _NO_RETRY = Retry(total=0)
+_SPENT = httpx.ByteStream(b"")
 
 
 class Clients:
@@ -134,6 +135,9 @@ def _without_retry_if_writing(request: httpx.Request) -> httpx.Request:
 
 
 def _noted(request: httpx.Request, response: httpx.Response) -> httpx.Response:
+    if response.is_closed:
+        # The spent stream points back at it, which would keep the body until the next collection.
+        response.stream = _SPENT
     if request.method not in ("GET", "HEAD"):
         _accepted.get([]).append(request)
     return response

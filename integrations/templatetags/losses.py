@@ -24,8 +24,7 @@ def losses_of_connection(access: Access, connection: Connection) -> list[str]:
 
 @register.simple_tag
 def losses_of_agent(agent: Agent) -> list[str]:
-    working = sum(not key.is_expired for key in agent.keys.all())
-    return _counted(("working key", working), ("grant", len(agent.grants.all())))
+    return _counted(("working key", agent.working_keys), ("grant", len(agent.grants.all())))
 
 
 @register.simple_tag
@@ -56,5 +55,8 @@ def revoking_grant(grant: Grant) -> str:
 
 
 def _counted(*things: tuple[str, int]) -> list[str]:
-    worded = [f"{count:,} {name}{pluralize(count)}" for name, count in things if count]
-    return [each.replace("policys", "policies") for each in worded]
+    return [f"{count:,} {_plural(name, count)}" for name, count in things if count]
+
+
+def _plural(name: str, count: int) -> str:
+    return f"polic{pluralize(count, 'y,ies')}" if name == "policy" else name + pluralize(count)

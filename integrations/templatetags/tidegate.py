@@ -1,7 +1,6 @@
 """The tags and filters of the pages."""
 
 import re
-from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -123,8 +122,3 @@ def grant_name(grant: Grant) -> str:
     if grant.integration_type:
         return f"{type_name(grant.integration_type)} (type)"
     return grant.connection.name if grant.connection else "The whole data set"
-
-
-@register.filter
-def covers_everything(grants: Iterable[Grant]) -> bool:
-    return any(grant.covers_everything for grant in grants)

@@ -64,7 +64,8 @@ def execute(lease: Lease, *, waits_for_index: bool = True) -> None:
         return
     finally:
         _held.discard(lease)
-    logger.info("%s of %r ended as %s. %s", run, run.connection.name, run.status, run.detail)
+    level = logging.WARNING if run.status == Run.Status.FAILED else logging.INFO
+    logger.log(level, "%s of %r ended as %s. %s", run, run.connection.name, run.status, run.detail)
 
 
 def hand_back_runs() -> None:

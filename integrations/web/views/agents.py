@@ -113,7 +113,7 @@ def _keys(access: Access, agent: Agent) -> QuerySet[ApiKey]:
 
 
 def _first_request(access: Access, agent: Agent) -> str:
-    has_all = any(grant.covers_everything for grant in agent.grants.all())
+    has_all = agent.has_all_connections
     return snippets.path_for_agent(
         listing.within(access, listing.newest_of_each_kind(access)), has_access=has_all
     )
