@@ -102,11 +102,21 @@ class _Cookies(httpx.Cookies):
             super().extract_cookies(response)
 
 
-class _Client(httpx.Client):
+class _Lean(httpx._client.BaseClient):
+    """Does what httpx does before and after each request, in fewer steps."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._cookies = _Cookies()
 
+    def _merge_headers(self, headers: Any = None) -> httpx.Headers:
+        merged = httpx.Headers(headers)
+        given = {name for _, name, _ in merged._list}
+        merged._list[:0] = [each for each in self._headers._list if each[1] not in given]
+        return merged
+
+
+class _Client(httpx.Client, _Lean):
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
         response = super().send(_without_retry_if_writing(request), **options)
         if response.is_error:
@@ -115,11 +125,7 @@ class _Client(httpx.Client):
         return _noted(request, response)
 
 
-class _AsyncClient(httpx.AsyncClient):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self._cookies = _Cookies()
-
+class _AsyncClient(httpx.AsyncClient, _Lean):
     async def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
         response = await super().send(_without_retry_if_writing(request), **options)
         if response.is_error:

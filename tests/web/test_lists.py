@@ -2,6 +2,7 @@
 
 import html
 import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -94,7 +95,7 @@ def test_a_deletion_that_is_cut_off_leaves_a_paused_connection(access, ids, monk
     records = set(Record.objects.values_list("pk", flat=True))
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(connections.time, "sleep", die)
+        patch.setattr(connections, "time", SimpleNamespace(sleep=die))
         connections.delete(access, source.get())
 
     assert (source.get().status, source.get().encrypted_cursor) == ("paused", "")

@@ -29,6 +29,8 @@ def as_json(value: Any) -> str:
 
 
 def as_text(value: Any) -> str:
+    if type(value) is int:  # Most ids are, and JSON would take far longer.
+        return str(value)
     if isinstance(value, str):
         return value
     # JSON Schema takes 3.0 for an integer, but few servers do.
