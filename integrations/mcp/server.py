@@ -76,7 +76,9 @@ async def _schema_of_called_tool(toolbox: Toolbox, message: dict[str, Any]) -> S
     match message:
         case {"method": "tools/call", "params": {"name": str(name)}}:
             with suppress(NotFound):
-                return (await toolbox.offer(name)).spec.input_schema
+                # Otherwise the SDK would walk the whole schema twice, to find nothing to check.
+                if (offer := await toolbox.offer(name)).mirrors_arguments:
+                    return offer.spec.input_schema
     return None
 
 

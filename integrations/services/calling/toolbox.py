@@ -19,7 +19,7 @@ from ..access import Access
 from ..boundary import invoke
 from ..connecting import configured, live, stored
 from ..connecting.live import Live
-from ..plain import storable
+from ..plain import json_text, storable
 from ..refusals import Conflict, Invalid, NotFound
 from ..team import policies
 from . import catalogues, record_tools
@@ -51,6 +51,11 @@ class Offer:
     @cached_property
     def pin(self) -> str:
         return policies.pin(self.live.settings, self.spec)
+
+    @cached_property
+    def mirrors_arguments(self) -> bool:
+        """Whether its schema may ask an MCP client to repeat an argument in a header."""
+        return "x-mcp-header" in json_text(self.spec.input_schema)
 
     def as_json(self) -> dict[str, Any]:
         return {
