@@ -116,6 +116,8 @@ def lists(clients, ids):
     print(f"{'':<52}{'small':>11}{'large':>11}")
     for kind, under, routes in [("page", "", PAGES), ("REST", "/api/v1", API)]:
         for route, expected in routes.items():
+            if route.startswith("calls/"):
+                expected = expected.replace("read", "item")  # The newest calls are our own.
             paths = [f"{under}/data-sets/shop/{route.format(**each)}" for each in ids]
             pairs = list(zip(clients, paths, strict=True))
             rounds = [[milliseconds(*pair, expected) for pair in pairs] for _ in range(ROUNDS + 1)]
