@@ -14,9 +14,10 @@ URGENCY = models.Func(
         "severity",
         template="CASE %(expressions)s WHEN 'critical' THEN 0 WHEN 'warning' THEN 1 ELSE 2 END",
     ),
-    template="(%(expressions)s)",
+    # In the order in which a migration writes them, or Django takes the index for another.
     arg_joiner=" + ",
     output_field=models.IntegerField(),
+    template="(%(expressions)s)",
 )
 
 
