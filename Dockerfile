@@ -1,9 +1,9 @@
-FROM python:3.11-slim AS build
+FROM python:3.15-slim AS build
 RUN python -m venv /opt/tidegate
 COPY . /source
 RUN /opt/tidegate/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
 
-FROM python:3.11-slim
+FROM python:3.15-slim
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --create-home --uid 10001 tidegate \
     && install --directory --owner tidegate --group tidegate --mode 700 /data /secrets

@@ -5,9 +5,9 @@ PIP := -m pip --disable-pip-version-check
 
 .PHONY: run test test-postgres lint constraints
 
-CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
-	echo "Tidegate needs Python 3.11 or later, but $(PYTHON) gives: $$($(PYTHON) -V 2>&1)"; \
-	echo "Name another, as in: make run PYTHON=python3.12"; exit 1; }
+CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15))' 2>/dev/null || { \
+	echo "Tidegate needs Python 3.15 or later, but $(PYTHON) gives: $$($(PYTHON) -V 2>&1)"; \
+	echo "Name another, as in: make run PYTHON=python3.15"; exit 1; }
 
 # Options go in ARGS, as in: make run ARGS="--port 9000"
 run: $(VENV)/.has-tidegate

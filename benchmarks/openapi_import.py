@@ -51,7 +51,7 @@ def is_valid(schema):
     try:
         jsonschema_rs.meta.validate(schema)
         jsonschema_rs.validator_for(schema, offline=True)
-    except (ValueError, jsonschema_rs.ReferencingError):
+    except ValueError, jsonschema_rs.ReferencingError:
         return False
     return True
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from celery import Celery
 from django.conf import settings
+lazy from kombu.transport.sqlalchemy import Transport
 
 from .locks import file_lock
 
@@ -17,8 +18,6 @@ def is_used() -> bool:
 def prepare(app: Celery) -> None:
     if not is_used():
         return
-    # Imported late, so that an installation on Redis never loads SQLAlchemy.
-    from kombu.transport.sqlalchemy import Transport
 
     # As a transport option, this would be passed on to SQLAlchemy, which refuses it.
     Transport.polling_interval = POLL_SECONDS

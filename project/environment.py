@@ -4,13 +4,12 @@ import os
 from collections.abc import Callable
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
-Value = TypeVar("Value")
 MIN_KEY_LENGTH = 32
 # Without these, a thread would wait for a PostgreSQL host that vanished for up to two hours.
 _NOTICING_SILENCE = {
@@ -22,7 +21,7 @@ _NOTICING_SILENCE = {
 }
 
 
-def read(name: str, parse: Callable[[str], Value], default: str = "") -> Value:
+def read[Value](name: str, parse: Callable[[str], Value], default: str = "") -> Value:
     try:
         return parse(os.environ.get(f"TIDEGATE_{name}", "").strip() or default)
     except (ValueError, OSError) as error:

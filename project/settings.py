@@ -2,6 +2,7 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import django_stubs_ext
+from django.utils.csp import CSP
 from platformdirs import user_data_dir
 
 from integrations.keyfiles import read_or_generate
@@ -29,7 +30,6 @@ CATALOG_INTEGRATION_MANAGERS = env.read("INTEGRATION_MANAGERS", env.items)
 
 _SQLITE_URL = f"sqlite:///{quote(str(DATA_DIR))}/tidegate.sqlite3"
 DATABASES = {"default": env.read("DATABASE_URL", env.database, _SQLITE_URL)}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 _EMBEDDED_BROKER_URL = f"sqla+sqlite:///{quote(str(DATA_DIR))}/broker.sqlite3"
 CELERY_BROKER_URL = env.read("BROKER_URL", env.broker, _EMBEDDED_BROKER_URL)
@@ -52,6 +52,16 @@ SECURE_HSTS_SECONDS = 365 * 24 * 3600 if SECURE_SSL_REDIRECT and not _SHARES_ITS
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 if SECURE_SSL_REDIRECT and _SHARES_ITS_NAME:
     SILENCED_SYSTEM_CHECKS.append("security.W004")
+SECURE_CSP = {
+    "default-src": [CSP.NONE],
+    "script-src": [CSP.SELF],
+    "style-src": [CSP.SELF],
+    "img-src": [CSP.SELF, "data:"],  # The API's browser has its icons inside its stylesheet.
+    "connect-src": [CSP.SELF],
+    "form-action": [CSP.SELF],
+    "base-uri": [CSP.NONE],
+    "frame-ancestors": [CSP.NONE],
+}
 # Cookies ignore the port, so the usual names would clash with other local Django sites.
 SESSION_COOKIE_NAME = "tidegate_session"
 CSRF_COOKIE_NAME = "tidegate_csrf"
@@ -75,6 +85,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "integrations.web.middleware.public_scheme",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "integrations.web.middleware.content_policy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

@@ -3,6 +3,7 @@
 First come a few rare things, which filters then have to find behind all the others.
 """
 
+import uuid
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -105,7 +106,7 @@ def _runs(sources, count, **values):
 
 def _findings(monitors, count, **values):
     seen = dict.fromkeys(["first_seen", "last_seen", "opened_at"], timezone.now())
-    finding, mark = Finding(kind="disk", target="bay", **seen, **values), audit.new_id().hex
+    finding, mark = Finding(kind="disk", target="bay", **seen, **values), uuid.uuid4().hex
     return _copy(finding, count, connection_id=_one_of(monitors), fingerprint=f"'{mark}' || n")
 
 

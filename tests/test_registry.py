@@ -143,3 +143,21 @@ def test_a_shipped_tool_must_describe_itself_and_its_arguments(register):
     register(integration(TYPE="shipped", __module__="integrations.vendors.new", on_call=bare))
     with pytest.raises(SystemCheckError, match=r"(?s)argument 'team' has no.*the tool has no"):
         call_command("check")
+
+
+def test_annotations_may_name_what_only_type_checkers_import(register):
+    class Deferred(BaseIntegration):
+        TYPE = "deferred"
+        NAME = "Deferred"
+
+        @tool(writes=True)
+        def send(self, text: str) -> Receipt:  # noqa: F821
+            """Send a text."""
+
+        @undoes("send")
+        def recall(self, token: Receipt) -> None: ...  # noqa: F821
+
+    found = register(Deferred)
+
+    assert not found.faults
+    assert found.integrations["deferred"].tools["send"].input_schema["required"] == ["text"]

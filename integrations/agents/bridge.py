@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import Context
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import SecretStr
 from pydantic_core import PydanticSerializationError, to_json
@@ -18,17 +18,16 @@ from ..services.refusals import Refusal
 
 logger = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
-Work = Callable[[Toolbox], Awaitable[Result]]
+type Work[Result] = Callable[[Toolbox], Awaitable[Result]]
 
 
-def run(agent_id: int, work: Work[Result]) -> Result:
+def run[Result](agent_id: int, work: Work[Result]) -> Result:
     # The context is empty because LangChain keeps its callbacks there. They would otherwise
     # see what a provider's own LangChain tool returns, before it is scrubbed.
     return Context().run(loop.run, _with_toolbox(agent_id, work))
 
 
-async def run_async(agent_id: int, work: Work[Result]) -> Result:
+async def run_async[Result](agent_id: int, work: Work[Result]) -> Result:
     started = Context().run(loop.submit, _with_toolbox(agent_id, work))
     return await asyncio.wrap_future(started)
 
@@ -47,7 +46,7 @@ def json_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
         return bodies.parse_object(body)
 
 
-async def _with_toolbox(agent_id: int, work: Work[Result]) -> Result:
+async def _with_toolbox[Result](agent_id: int, work: Work[Result]) -> Result:
     with _as_integration_error():
         # Asked for each time, so that a revocation holds from the next call.
         return await work(await toolboxes.for_agent(agent_id))

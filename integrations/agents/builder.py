@@ -2,7 +2,8 @@
 
 import logging
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Generic, TypeVar
+
+lazy from langchain_core.tools import BaseTool
 
 from ..models import Call
 from ..services.calling.menu import Menu
@@ -10,30 +11,25 @@ from ..services.calling.toolbox import Toolbox
 from . import bridge
 from .config import AgentConfig, find_agent
 from .own_tools import Injector
-
-if TYPE_CHECKING:
-    from langchain_core.tools import BaseTool
+lazy from . import langchain_tools
 
 logger = logging.getLogger(__name__)
 
-Config = TypeVar("Config", bound=AgentConfig)
 
-
-class AgentBuilder(Generic[Config]):
+class AgentBuilder[Config: AgentConfig]:
     def __init__(self, config: Config) -> None:
         agent = find_agent(config)
         self._config = config
         self._agent_id = agent.pk
         self._data_set_id = agent.data_set_id
 
-    def build_tools(self) -> "list[BaseTool]":
+    def build_tools(self) -> list[BaseTool]:
         """The agent's own tools, then those that it is granted now, as LangChain tools."""
         if find_spec("langchain_core") is None:
             raise ImportError(
                 "LangChain tools need langchain-core. Install Tidegate with its `langchain` "
                 "extra, or run: pip install langchain-core"
             )
-        from . import langchain_tools
 
         injector = self._build_injector()
         tools = [

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db import DatabaseError
+lazy from langchain_core.tools import BaseTool
 
 from project import database
 
@@ -14,12 +15,9 @@ from ..services import loop
 from .own_tools import AgentTool
 from .resolver import IntegrationPluginResolver, Resolver
 
-if TYPE_CHECKING:
-    from langchain_core.tools import BaseTool
-
 
 class _OwnResolver:
-    config: "AgentConfig"
+    config: AgentConfig
 
     def __call__(self) -> Resolver:
         return IntegrationPluginResolver(find_agent(self.config).pk)
@@ -29,7 +27,7 @@ class _OwnResolver:
 class AgentConfig:
     data_set: str  # its slug
     agent: str | int  # its name or id
-    tools: Sequence["type[AgentTool[Any]] | BaseTool"] = ()
+    tools: Sequence[type[AgentTool[Any]] | BaseTool] = ()
     integration_plugin_resolver: Callable[[], Resolver] = field(
         default_factory=_OwnResolver, repr=False, compare=False
     )

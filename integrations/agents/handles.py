@@ -8,7 +8,7 @@ from typing import Any
 
 from ..models import Call
 from ..sdk import IntegrationError
-from ..sdk.introspection import tools_of
+from ..sdk.introspection import signature_of, tools_of
 from ..services.calling import gate
 from ..services.calling.outcomes import Outcome
 from ..services.calling.toolbox import Toolbox
@@ -36,7 +36,7 @@ class Handle:
 
 
 def _method(agent_id: int, connection_id: int, tool: str, declared: Callable[..., Any]) -> Any:
-    _, *parameters = inspect.signature(declared).parameters.values()
+    _, *parameters = signature_of(declared).parameters.values()
     signature = inspect.Signature([p for p in parameters if p.kind is not p.VAR_POSITIONAL])
 
     def prepare(positional: tuple[Any, ...], keywords: dict[str, Any]) -> bridge.Work[Outcome]:

@@ -1,7 +1,7 @@
 """What an agent's author writes: tools of its own, and what they are given."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from ..sdk import tool
 from ..sdk.introspection import ToolSpec, tools_of
@@ -14,10 +14,7 @@ class Injector:
         vars(self).update(dependencies)
 
 
-Injected = TypeVar("Injected", bound=Injector)
-
-
-class AgentTool(Generic[Injected]):
+class AgentTool[Injected: Injector]:
     """Define `NAME` and `run`, plain or async. Its signature and docstring describe the tool."""
 
     NAME: ClassVar[str]

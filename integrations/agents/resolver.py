@@ -1,26 +1,25 @@
 """Finding the connections of a type that one agent may use."""
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, cast
 
 from ..sdk import BaseIntegration
 from ..services.calling.toolbox import Toolbox
 from . import bridge
 from .handles import Handle
 
-Integration = TypeVar("Integration", bound=BaseIntegration)
 # Not `type[...]`, for which type checkers refuse an abstract class.
-Declaration = Callable[..., Integration]
+type Declaration[Integration] = Callable[..., Integration]
 
 
 class Resolver(Protocol):
     """What a replacement for the default resolver must have."""
 
-    def resolve(
+    def resolve[Integration: BaseIntegration](
         self, data_set_id: int, integration_type: Declaration[Integration], /
     ) -> Integration | None: ...
 
-    def resolve_all(
+    def resolve_all[Integration: BaseIntegration](
         self, data_set_id: int, integration_type: Declaration[Integration], /
     ) -> list[Integration]: ...
 
@@ -29,13 +28,13 @@ class IntegrationPluginResolver:
     def __init__(self, agent_id: int) -> None:
         self._agent_id = agent_id
 
-    def resolve(
+    def resolve[Integration: BaseIntegration](
         self, data_set_id: int, integration_type: Declaration[Integration]
     ) -> Integration | None:
         """The granted, active connection of that type that was added last."""
         return next(iter(self.resolve_all(data_set_id, integration_type)), None)
 
-    def resolve_all(
+    def resolve_all[Integration: BaseIntegration](
         self, data_set_id: int, integration_type: Declaration[Integration]
     ) -> list[Integration]:
         """Each granted, active connection whose integration is a subclass, the newest first."""

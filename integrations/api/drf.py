@@ -71,7 +71,7 @@ class NewestFirst(BasePagination):
         if before := request.query_params.get("before"):
             try:
                 queryset = queryset.filter(pk__lt=before)
-            except (ValueError, ValidationError):
+            except ValueError, ValidationError:
                 raise Invalid.field("before", "Use the `next` link of the last page.") from None
         rows = list(queryset.order_by("-pk")[: int(limit) + 1])
         self._next = None

@@ -5,6 +5,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from ..services.access import Caller
+lazy from ..services.operations import metrics
 
 
 class Metrics(APIView):
@@ -13,8 +14,6 @@ class Metrics(APIView):
     schema = None  # It is no part of /api/v1/.
 
     def get(self, request: Request) -> HttpResponse:
-        # Imported late, so that an installation that nobody scrapes never loads the library.
-        from ..services.operations import metrics
 
         return HttpResponse(
             metrics.exposition(cast(Caller, request.auth)),

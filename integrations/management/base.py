@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.management import BaseCommand, CommandError
@@ -15,8 +15,6 @@ from ..services import access
 from ..services.access import Access, Caller
 from ..services.refusals import Refusal
 from ..services.team import lookup
-
-Named = TypeVar("Named", DataSet, Connection)
 
 # Whoever can run commands can read the database and its key, so no role could hold them back.
 COMMAND_LINE = Caller(User(username="the command line", is_superuser=True))
@@ -70,7 +68,7 @@ def _unknown(kind: str, name: str, choices: Iterable[str]) -> CommandError:
     return CommandError(f"There is no {kind} {name!r}. {advice}")
 
 
-def _named(kind: str, name: str, rows: list[Named]) -> Named:
+def _named[Named: (DataSet, Connection)](kind: str, name: str, rows: list[Named]) -> Named:
     found = (
         [row for row in rows if row.slug == name]
         or [row for row in rows if row.name.casefold() == name.casefold()]

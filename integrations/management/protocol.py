@@ -11,7 +11,7 @@ class BoundedProtocol(HttpToolsProtocol):
     # Bytes since the parser last handed something on. It holds them all in memory.
     _held = 0
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._held += len(data)
         super().data_received(data)
         if self._held > MAX_HEADER_BYTES and not self.transport.is_closing():

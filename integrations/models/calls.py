@@ -116,7 +116,7 @@ class Call(Sealed):
         return f"call:{self.pk}:{column}"
 
     @classmethod
-    def awaiting_approval(cls) -> models.QuerySet["Call"]:
+    def awaiting_approval(cls) -> models.QuerySet[Call]:
         pending = cls.objects.filter(status=cls.Status.PENDING)
         return pending.filter(started_at=None, expires_at__gt=timezone.now())
 

@@ -71,7 +71,7 @@ class Finding(models.Model):
         return self.summary
 
     @classmethod
-    def still_open(cls) -> models.QuerySet["Finding"]:
+    def still_open(cls) -> models.QuerySet[Finding]:
         # The exclusion lets the database use its index of unresolved findings.
         return cls.objects.exclude(status=cls.Status.RESOLVED).filter(status=cls.Status.OPEN)
 

@@ -56,7 +56,7 @@ class ApiKey(models.Model):
         return self.expires_at is not None and self.expires_at <= timezone.now()
 
     @property
-    def status(self) -> "ApiKey.Status":
+    def status(self) -> ApiKey.Status:
         if self.rotated_at:
             return self.Status.REPLACED if self.is_expired else self.Status.RETIRING
         return self.Status.EXPIRED if self.is_expired else self.Status.ACTIVE

@@ -16,7 +16,7 @@ class Standing(models.TextChoices):
         return list(Standing).index(self)
 
     @classmethod
-    def of(cls, user: User) -> "Standing":
+    def of(cls, user: User) -> Standing:
         if user.is_superuser:
             return cls.SUPERUSER
         return cls.GUEST if hasattr(user, "guest") else cls.REGULAR

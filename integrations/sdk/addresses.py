@@ -43,7 +43,7 @@ class Origin(NamedTuple):
     def of_url(cls, url: httpx.URL) -> Self:
         return cls(url.scheme, url.raw_host.decode(), url.port or _DEFAULT_PORTS.get(url.scheme))
 
-    def covers(self, other: "Origin") -> bool:
+    def covers(self, other: Origin) -> bool:
         """Whether credentials meant for this origin may go to the other."""
         if self.host != other.host:
             return False

@@ -4,7 +4,7 @@ from abc import ABC
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import httpx
 from pydantic import BaseModel
@@ -13,11 +13,7 @@ from .clients import Clients
 from .fields import FieldSpec
 from .guard import Guard
 from .settings import RequiredFieldsModel, addresses_in, plain_values, secrets_in, settings_fields
-
-if TYPE_CHECKING:
-    from .sync import BaseIntegrationManager
-
-Id = TypeVar("Id", str, int)
+lazy from .sync import BaseIntegrationManager
 
 
 class BaseIntegration(ABC):
@@ -25,7 +21,7 @@ class BaseIntegration(ABC):
 
     INTEGRATION_TYPE_NAME: ClassVar[str] = "Basic integration"
     INTEGRATION_TYPE_ID: ClassVar[str]
-    INTEGRATION_MANAGER: ClassVar["type[BaseIntegrationManager] | None"] = None
+    INTEGRATION_MANAGER: ClassVar[type[BaseIntegrationManager] | None] = None
     TYPE: ClassVar[str]
     NAME: ClassVar[str]
     # Shown beside the form. `Backticks` mark code, and {callback_url} is the OAuth callback.
@@ -92,7 +88,7 @@ class BaseIntegration(ABC):
     async def aclose(self) -> None:  # noqa: B027
         """Release what tools or `verify()` left open. The host closes its own clients after it."""
 
-    def known_versions(self, ids: Iterable[Id]) -> dict[Id, str]:
+    def known_versions[Id: (str, int)](self, ids: Iterable[Id]) -> dict[Id, str]:
         """In a plain `fetch`: the stored `Record.version` of each of these items that has one.
 
         Ask for a page of ids at a time. It gives none when a person has asked to read everything.

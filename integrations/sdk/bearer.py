@@ -1,21 +1,17 @@
 """Sending an access token, with one renewal and one retry if it is rejected."""
 
 from collections.abc import AsyncGenerator, Generator
-from typing import TYPE_CHECKING
 
 import httpx
 
-if TYPE_CHECKING:
-    from .oauth import BaseOAuthIntegration
+lazy from .oauth import BaseOAuthIntegration
 
 
 class Bearer(httpx.Auth):
-    def __init__(self, integration: "BaseOAuthIntegration") -> None:
+    def __init__(self, integration: BaseOAuthIntegration) -> None:
         self._integration = integration
 
-    def sync_auth_flow(
-        self, request: httpx.Request
-    ) -> Generator[httpx.Request, httpx.Response, None]:
+    def sync_auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response]:
         request.read()
         held = self._integration._access_token
         token = self._integration.oauth_token()

@@ -14,6 +14,7 @@ from httpx_retries import Retry, RetryTransport
 
 from .guard import MAX_RETRY_WAIT_SECONDS, Guard
 from .transports import GuardedTransport, SocketTransport
+lazy from .async_transport import AsyncSocketTransport
 
 # True while a tool that writes is running. Some systems change things on a GET.
 writing: ContextVar[bool] = ContextVar("writing", default=False)
@@ -49,7 +50,6 @@ class Clients:
 
     @cached_property
     def async_transport(self) -> GuardedTransport:
-        from .async_transport import AsyncSocketTransport  # Here: most workers never need aiohttp.
 
         tls = tls_context(self._ca_certificate)
         inner = self._transport or AsyncSocketTransport(self.guard, tls)
@@ -90,7 +90,7 @@ def server_time(response: httpx.Response) -> datetime | None:
     """When the reply was sent, by the clock that also stamps the other system's changes."""
     try:
         moment = parsedate_to_datetime(response.headers.get("date", ""))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 

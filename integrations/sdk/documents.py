@@ -14,7 +14,7 @@ Words = Annotated[str, Field(min_length=1, max_length=300)]
 
 
 class DocumentManager(BaseIntegrationManager):
-    def sync(self, integration: "DocumentSource") -> None:
+    def sync(self, integration: DocumentSource) -> None:
         self.store(integration.fetch())
 
 

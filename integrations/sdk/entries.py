@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from .base import BaseIntegration, fields_for, settings_model
 from .fields import FieldSpec, Schema
-from .introspection import ToolSpec, tools_of, types_of
+from .introspection import ToolSpec, signature_of, tools_of, types_of
 from .oauth import BaseOAuthIntegration
 from .providers import BaseToolProvidingIntegration
 from .settings import RequiredFieldsModel, settings_schema
@@ -113,7 +113,7 @@ def entry_of(cls: type[BaseIntegration], manager: type[BaseIntegrationManager] |
         raise TypeError("CONFIGURATION_ARGS must be a subclass of RequiredFieldsModel, or None")
     if cls.__init__ is not object.__init__:
         try:
-            inspect.signature(cls.__init__).bind(None)
+            signature_of(cls.__init__).bind(None)
         except TypeError:
             raise TypeError("__init__ must take no arguments") from None
     steps = cls.SETUP_STEPS

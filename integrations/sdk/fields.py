@@ -35,7 +35,7 @@ class FieldSpec:
     needs_scheme: bool
     choices: tuple[Any, ...]  # of a choice, a list's items or a map's values
     item_kind: Kind | None  # of a list's items or a map's values
-    children: tuple["FieldSpec", ...]
+    children: tuple[FieldSpec, ...]
     upload: bool = False  # the form can fill this long text from a file
     # A field beside this one, and those of its values under which the form shows this one.
     shown_when: tuple[str, tuple[Any, ...]] | None = None

@@ -11,6 +11,8 @@ from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
 
+lazy import chardet
+
 from .errors import IntegrationError
 from .parsers import Parser, Status
 from .text import composed, html_title, html_to_text, valid_text
@@ -102,7 +104,6 @@ def _joined(parts: Iterable[str]) -> str:
 
 
 def _text(data: bytes, encodings: tuple[str, ...] = _ENCODINGS) -> str:
-    import chardet
 
     found = chardet.detect(
         data, max_bytes=len(data) + 1, include_encodings=encodings, prefer_superset=True

@@ -34,7 +34,7 @@ class Guard:
         self._origins = [Origin.of(address) for address in self.addresses]
         self.rule = AddressRule(reach, (origin.host for origin in self._origins), listed)
 
-    def for_token_requests(self) -> "Guard":
+    def for_token_requests(self) -> Guard:
         """OAuth sends credentials to endpoints that code or discovery names, not a setting."""
         loose = copy.copy(self)
         loose._origins = []
@@ -87,7 +87,7 @@ class CappedResponse(httpx.Response):
             self._whole = b"".join(self.stream)
 
     @classmethod
-    def of(cls, request: httpx.Request, response: httpx.Response) -> "CappedResponse":
+    def of(cls, request: httpx.Request, response: httpx.Response) -> CappedResponse:
         if isinstance(response, cls):
             return response
         parts = {name: getattr(response, name) for name in ("headers", "stream", "extensions")}

@@ -2,17 +2,17 @@
 
 import inspect
 import re
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Annotated, Any, cast, get_type_hints
+from typing import Annotated, Any, TypedDict, cast, get_type_hints
 
 import docstring_parser
 from pydantic import ConfigDict, Field, TypeAdapter
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
-from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from .base import BaseIntegration
 from .fields import Schema
@@ -59,6 +59,11 @@ class ToolSpec:
         return ([] if self.description else ["the tool"]) + [
             f"the argument {name!r}" for name, schema in arguments if not schema.get("description")
         ]
+
+
+def signature_of(method: Callable[..., Any]) -> inspect.Signature:
+    """An annotation may name something that is imported only for type checkers."""
+    return inspect.signature(method, annotation_format=Format.FORWARDREF)
 
 
 def types_of(integration: type[BaseIntegration]) -> dict[str, type[BaseIntegration]]:
@@ -111,7 +116,7 @@ def tools_of(integration: type) -> dict[str, ToolSpec]:
             raise TypeError(f"@undoes names {name!r}, which is not a tool that writes")
         # Found only at the first undo, it would be too late for writes that ran unattended.
         try:
-            inspect.signature(getattr(integration, undo)).bind(None, None)
+            signature_of(getattr(integration, undo)).bind(None, None)
         except TypeError:
             raise TypeError(f"the undo method {undo!r} must take self and the token") from None
     return {
@@ -138,7 +143,7 @@ def _read_tool(
     try:
         adapter = _arguments_adapter(declaration, notes)
         schema = adapter.json_schema(schema_generator=_CompactSchema)
-        inspect.signature(implementation).bind(None, **dict.fromkeys(schema["properties"]))
+        signature_of(implementation).bind(None, **dict.fromkeys(schema["properties"]))
     except Exception as error:
         raise TypeError(f"the arguments of the tool {name!r} cannot be used: {error}") from error
     del schema["title"]
@@ -150,11 +155,11 @@ def _read_tool(
 def _arguments_adapter(
     method: Callable[..., Any], notes: Mapping[str, str | None]
 ) -> TypeAdapter[dict[str, Any]]:
-    parameters = list(inspect.signature(method).parameters.values())
+    parameters = list(signature_of(method).parameters.values())
     # Otherwise its first argument would silently be left out of the schema.
     if not parameters or parameters.pop(0).name != "self":
         raise TypeError("the first must be self")
-    # Without the return annotation, which may name something imported only for type checkers.
+    # Without the return annotation, which need not resolve.
     written = {p.name: p.annotation for p in parameters if p.annotation is not p.empty}
     scope = inspect.unwrap(method).__globals__
     hints = get_type_hints(SimpleNamespace(__annotations__=written), scope, include_extras=True)

@@ -76,10 +76,10 @@ class MonitorManager(BaseIntegrationManager):
     # Inventory comes and goes in normal use, and every run lists all of it again.
     HOLDS_LARGE_LOSSES = False
 
-    def sync(self, integration: "InfrastructureMonitor") -> None:
+    def sync(self, integration: InfrastructureMonitor) -> None:
         self.store(self._inventory(integration))
 
-    def _inventory(self, integration: "InfrastructureMonitor") -> Iterator[SyncItem]:
+    def _inventory(self, integration: InfrastructureMonitor) -> Iterator[SyncItem]:
         failures: dict[str, Exception] = {}
         gaps: dict[str, str] = {}
         has_observed = False

@@ -15,6 +15,9 @@ from collections.abc import Iterator
 from enum import IntEnum
 from multiprocessing.connection import Connection, Pipe
 
+lazy import mammoth
+lazy import pypdf
+
 
 class Status(IntEnum):
     READ = 0
@@ -41,7 +44,7 @@ class Parser:
             self._pipe.send_bytes(data)
             if self._pipe.poll(self._seconds):
                 status, output = Status(self._pipe.recv_bytes()[0]), self._pipe.recv_bytes()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.close()
             return Status.DAMAGED, b"the parser crashed"
         if status in (Status.OUT_OF_MEMORY, Status.OUT_OF_TIME):
@@ -72,7 +75,6 @@ class _Encrypted(Exception):
 
 
 def _pdf(file: io.BytesIO) -> Iterator[str]:
-    import pypdf
 
     reader = pypdf.PdfReader(file)
     # A file that only restricts printing or editing opens with the empty password.
@@ -83,7 +85,6 @@ def _pdf(file: io.BytesIO) -> Iterator[str]:
 
 
 def _docx(file: io.BytesIO) -> Iterator[str]:
-    import mammoth
 
     yield mammoth.convert_to_html(
         file, convert_image=lambda image: [], include_embedded_style_map=False

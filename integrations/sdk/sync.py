@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-if TYPE_CHECKING:
-    from .monitors import Report
+lazy from .monitors import Report
 
 
 @dataclass(slots=True)
@@ -80,7 +79,7 @@ class BaseIntegrationManager(ABC):
     connection_id: int
     store: Callable[[Listing], None]
     # Opens and resolves the findings of one category.
-    report: Callable[["Report"], None]
+    report: Callable[[Report], None]
     # If true, `store` only counts, and a manager with models of its own must not write them.
     dry_run: bool
 

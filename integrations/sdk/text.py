@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from html import unescape
 
+lazy from html_to_markdown import ConversionOptions, PreprocessingOptions, WarningKind, convert
+
 from .errors import IntegrationError
 
 # What PostgreSQL or UTF-8 cannot hold.
@@ -35,7 +37,6 @@ def html_to_line(markup: str) -> str:
 
 def html_title(html: str) -> str:
     """The page's `<title>` on one line, or nothing."""
-    from html_to_markdown import ConversionOptions, convert
 
     metadata = convert(valid_text(html), ConversionOptions(skip_images=True)).metadata
     return " ".join((metadata.document.title or "").split())
@@ -46,8 +47,6 @@ def html_to_text(html: str, *, base_url: str | None = None, drop: Iterable[str] 
 
     Raises `IntegrationError` rather than lose text that is nested too deeply to be read.
     """
-    # Imported here: it is large, and many processes never need it.
-    from html_to_markdown import ConversionOptions, PreprocessingOptions, WarningKind, convert
 
     options = ConversionOptions(
         extract_metadata=False,

@@ -94,7 +94,7 @@ def _token_reply(send: Callable[[], httpx.Response]) -> dict[str, Any]:
 def _read(response: httpx.Response) -> dict[str, Any]:
     try:
         reply = response.json()
-    except (json.JSONDecodeError, UnicodeDecodeError):
+    except json.JSONDecodeError, UnicodeDecodeError:
         reply = dict(parse_qsl(response.text.strip()))
     return reply if isinstance(reply, dict) else {}
 
@@ -102,5 +102,5 @@ def _read(response: httpx.Response) -> dict[str, Any]:
 def _seconds(given: Any) -> float | None:
     try:
         return float(given) if 0 < float(given) < 1e10 else None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None

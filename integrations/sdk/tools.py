@@ -2,10 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
-
-Method = TypeVar("Method", bound=Callable[..., Any])
-Result = TypeVar("Result")
+from typing import Any
 
 TOOL_MARK = "__tidegate_tool__"
 UNDO_MARK = "__tidegate_undoes__"
@@ -20,14 +17,14 @@ class ToolOptions:
 
 
 @dataclass(frozen=True)
-class Undoable(Generic[Result]):
+class Undoable[Result]:
     """What an undoable write returns. The caller gets `result`; `token` is JSON data for undo."""
 
     result: Result
     token: Any
 
 
-def tool(
+def tool[Method: Callable[..., Any]](
     *,
     writes: bool,
     use_cases: Iterable[str] = (),
@@ -46,7 +43,7 @@ def tool(
     return _mark(TOOL_MARK, ToolOptions(writes, cases, available, evidence))
 
 
-def undoes(tool_name: str) -> Callable[[Method], Method]:
+def undoes[Method: Callable[..., Any]](tool_name: str) -> Callable[[Method], Method]:
     """Declare the method that takes the token of that tool's `Undoable` and reverses the write.
 
     It must raise `IntegrationError`, and change nothing, if the target has changed since.
@@ -56,7 +53,7 @@ def undoes(tool_name: str) -> Callable[[Method], Method]:
     return _mark(UNDO_MARK, tool_name)
 
 
-def _mark(attribute: str, value: object) -> Callable[[Method], Method]:
+def _mark[Method: Callable[..., Any]](attribute: str, value: object) -> Callable[[Method], Method]:
     def decorate(method: Method) -> Method:
         setattr(method, attribute, value)
         return method

@@ -56,7 +56,7 @@ class _CheckedBackend(httpcore.SyncBackend):
         for ip in others:
             try:
                 return super().connect_tcp(ip, port, *args, **kwargs)
-            except (httpcore.ConnectError, httpcore.ConnectTimeout):
+            except httpcore.ConnectError, httpcore.ConnectTimeout:
                 continue
         return super().connect_tcp(last, port, *args, **kwargs)
 

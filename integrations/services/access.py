@@ -1,7 +1,7 @@
 """Who is asking, and what they may do in a data set."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
@@ -12,8 +12,6 @@ from ..registry import registry
 from ..sdk.addresses import Reach
 from .plain import storable
 from .refusals import Forbidden, NotFound
-
-Row = TypeVar("Row", bound=Model)
 
 
 @dataclass(frozen=True)
@@ -108,10 +106,10 @@ def enter(caller: Caller, slug: str) -> Access:
     return Access(caller, data_set, max(map(Role, roles), key=lambda role: role.rank))
 
 
-def find(rows: QuerySet[Row], pk: Any) -> Row:
+def find[Row: Model](rows: QuerySet[Row], pk: Any) -> Row:
     try:
         found = rows.filter(pk=pk).first()
-    except (ValueError, ValidationError):
+    except ValueError, ValidationError:
         found = None
     if found is None:
         raise NotFound(f"There is no such {rows.model._meta.verbose_name}.")

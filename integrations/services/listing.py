@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, Model, OuterRef, Q, QuerySet
 
 from ..models import Connection
-from .access import Access, Row
+from .access import Access
 from .plain import storable
 
 FEW_CONNECTIONS = 50
@@ -41,7 +41,7 @@ def newest_of_each_kind(access: Access) -> Q:
     )
 
 
-def of_connections(
+def of_connections[Row: Model](
     rows: QuerySet[Row], connections: QuerySet[Connection], chosen: int | None = None
 ) -> QuerySet[Row]:
     """A few connections' rows are gathered and sorted. Those of many are met in their order."""
@@ -53,7 +53,7 @@ def of_connections(
     return rows.filter(Exists(connections.filter(pk=OuterRef("connection_id"))))
 
 
-def containing(rows: QuerySet[Row], query: str, *fields: str) -> QuerySet[Row]:
+def containing[Row: Model](rows: QuerySet[Row], query: str, *fields: str) -> QuerySet[Row]:
     """Those that have each word, in any case, in one of the fields."""
     return rows.filter(*(has_word(word, *fields) for word in words_of(query)))
 

@@ -9,11 +9,9 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import Error, connection
-
-Result = TypeVar("Result")
 
 _loop: asyncio.AbstractEventLoop | None = None
 _lock = threading.Lock()
@@ -26,7 +24,7 @@ def adopt_running_loop() -> None:
     _loop = asyncio.get_running_loop()
 
 
-def submit(work: Coroutine[Any, Any, Result]) -> Future[Result]:
+def submit[Result](work: Coroutine[Any, Any, Result]) -> Future[Result]:
     global _loop
     with _lock:
         if _loop is None or _loop.is_closed():
@@ -35,7 +33,7 @@ def submit(work: Coroutine[Any, Any, Result]) -> Future[Result]:
     return asyncio.run_coroutine_threadsafe(work, _loop)
 
 
-def run(work: Coroutine[Any, Any, Result]) -> Result:
+def run[Result](work: Coroutine[Any, Any, Result]) -> Result:
     """From blocking code: wait for async work."""
     if _is_on_the_loop():
         work.close()
@@ -43,7 +41,7 @@ def run(work: Coroutine[Any, Any, Result]) -> Result:
     return submit(work).result()
 
 
-def in_background(work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+def in_background[Result](work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
     """From the loop: start work that goes on even if the caller is cancelled."""
     task = asyncio.create_task(work)
     _background.add(task)  # The loop itself keeps only a weak reference.
@@ -51,7 +49,7 @@ def in_background(work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
     return task
 
 
-async def in_database(work: Callable[..., Result], *arguments: Any) -> Result:
+async def in_database[Result](work: Callable[..., Result], *arguments: Any) -> Result:
     """From the loop: wait for work that uses the database."""
     return await asyncio.get_running_loop().run_in_executor(
         _database_threads, copy_context().run, _reconnecting, work, *arguments
@@ -65,7 +63,7 @@ def _is_on_the_loop() -> bool:
         return False
 
 
-def _reconnecting(work: Callable[..., Result], *arguments: Any) -> Result:
+def _reconnecting[Result](work: Callable[..., Result], *arguments: Any) -> Result:
     try:
         return work(*arguments)
     except Error:

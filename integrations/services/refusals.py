@@ -19,12 +19,12 @@ class Refusal(Exception):
 
 class Invalid(Refusal):
     @classmethod
-    def fields(cls, errors: Mapping[str, list[str]]) -> "Invalid":
+    def fields(cls, errors: Mapping[str, list[str]]) -> Invalid:
         parts = (f"{path}: {' '.join(messages)}" for path, messages in errors.items())
         return cls(" ".join(parts), errors)
 
     @classmethod
-    def field(cls, path: str, message: str) -> "Invalid":
+    def field(cls, path: str, message: str) -> Invalid:
         return cls.fields({path: [message]})
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import urljoin
 
 from pydantic import Field, HttpUrl, SecretStr
+lazy import feedparser
 
 from integrations import sdk
 
@@ -84,7 +85,6 @@ class FeedSource(sdk.DocumentSource):
 
     def _read(self) -> tuple[Any, str]:
         """The feed, and the address that it came from after redirects."""
-        import feedparser
 
         auth = sdk.basic_auth(self.settings.username, self.settings.password)
         response = self.http.get(str(self.settings.url), auth=auth, headers={"Accept": _ACCEPT})

@@ -7,6 +7,9 @@ from urllib.parse import quote, unquote_plus, urlencode
 from xml.etree import ElementTree
 
 from pydantic import Field, HttpUrl, SecretStr
+lazy from botocore.auth import S3SigV4Auth
+lazy from botocore.awsrequest import AWSRequest
+lazy from botocore.credentials import Credentials
 
 from integrations.sdk import (
     DocumentSource,
@@ -138,9 +141,6 @@ class S3Source(DocumentSource):
         if not key_id or not secret:
             return {}
         # Only the signer: a botocore session would look for the host's own credentials.
-        from botocore.auth import S3SigV4Auth
-        from botocore.awsrequest import AWSRequest
-        from botocore.credentials import Credentials
 
         request = AWSRequest("GET", url)
         credentials = Credentials(key_id, secret.get_secret_value())

@@ -6,11 +6,11 @@ from datetime import date
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from ..services import listing
-from ..services.access import Row, find
+from ..services.access import find
 from ..services.plain import storable
 from .paging import paged_list
 
@@ -69,7 +69,9 @@ class Filters:
             control.error, day = error.messages[0], None
         return day
 
-    def one_of(self, rows: QuerySet[Row], among: QuerySet[Row] | None = None) -> Row | None:
+    def one_of[Row: Model](
+        self, rows: QuerySet[Row], among: QuerySet[Row] | None = None
+    ) -> Row | None:
         """One of `rows`, or of `among` by its id. Of too many to list, a name is asked for."""
         name = str(rows.model._meta.model_name)
         pk, typed = self._given(name), self._given(f"{name}_name")

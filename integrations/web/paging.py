@@ -2,16 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 from urllib.parse import urlencode
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
-
-from ..services.access import Row
-
-Item = TypeVar("Item")
 
 PAGE_SIZE = 25
 # A list is counted this far beyond the start of the page, and no further.
@@ -19,7 +14,7 @@ COUNTED_AHEAD = 250
 
 
 @dataclass(frozen=True)
-class Page(Generic[Item]):
+class Page[Item]:
     items: list[Item]
     # Query strings, which keep the filters.
     previous: str = ""
@@ -50,7 +45,7 @@ def offset(request: HttpRequest, name: str = "page") -> int:
     return max(int(number) - 1, 0) * PAGE_SIZE if number.isdecimal() and len(number) < 9 else 0
 
 
-def paged(request: HttpRequest, rows: QuerySet[Row], name: str = "page") -> Page[Row]:
+def paged[Row: Model](request: HttpRequest, rows: QuerySet[Row], name: str = "page") -> Page[Row]:
     start = offset(request, name)
     ids = rows.values_list("pk", flat=True)
     ahead = list(ids[start : start + COUNTED_AHEAD])
@@ -62,7 +57,7 @@ def paged(request: HttpRequest, rows: QuerySet[Row], name: str = "page") -> Page
     return at(request, items, start, len(ahead) > PAGE_SIZE, total, name)
 
 
-def paged_list(
+def paged_list[Item](
     request: HttpRequest, items: Sequence[Item], name: str = "page", *, is_whole: bool = True
 ) -> Page[Item]:
     start = min(offset(request, name), _last_start(len(items)))
@@ -70,7 +65,7 @@ def paged_list(
     return at(request, list(items[start:end]), start, end < len(items), total, name)
 
 
-def paged_by_key(
+def paged_by_key[Row: Model](
     request: HttpRequest, rows: QuerySet[Row], before: UUID | None, after: UUID | None
 ) -> Page[Row]:
     """Newest first, and never counted, so a page costs the same however deep it is."""
@@ -88,7 +83,7 @@ def paged_by_key(
     return Page(page, newer, older)
 
 
-def at(
+def at[Item](
     request: HttpRequest,
     items: list[Item],
     start: int,

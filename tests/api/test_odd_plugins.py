@@ -164,7 +164,7 @@ def test_an_async_tool_that_exits_or_cancels_itself_gives_data(space, odd):
 def test_arguments_that_cannot_be_shown_as_they_are(space, odd):
     def act(
         self, password: SecretStr, n=0, late: Annotated[int, AfterValidator(lambda v: v > None)] = 0
-    ) -> "NotImported":  # noqa: F821
+    ) -> NotImported:  # noqa: F821
         return password.get_secret_value() == "typed-password"
 
     odd({"base_url": HERE}, act=tool(writes=True)(act))

@@ -21,7 +21,7 @@ class Colour(StrEnum):
 class Account(BaseModel):
     user: str = ""
     password: str = ""
-    others: list["Account"] = []
+    others: list[Account] = []
 
 
 class Everything(RequiredFieldsModel):

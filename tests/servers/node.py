@@ -10,12 +10,12 @@ from pathlib import Path
 
 from tests.servers.processes import missing
 
-OLDEST_NODE = 22
+OLDEST_NODE = 26
 VERSIONS = {
     "@modelcontextprotocol/conformance": "0.2.0-alpha.12",
     "@modelcontextprotocol/server-everything": "2026.8.31",
-    "axe-core": "4.14.1",
-    "oidc-provider": "9.16.1",
+    "axe-core": "4.14.2",
+    "oidc-provider": "9.17.0",
 }
 BUILD = Path(__file__).resolve().parents[2] / "build"
 

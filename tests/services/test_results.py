@@ -18,7 +18,7 @@ def is_start_of(part, whole):
     if isinstance(part, dict):
         return all(is_start_of(value, whole[key]) for key, value in part.items())
     if isinstance(part, list):
-        return len(part) <= len(whole) and all(map(is_start_of, part, whole))
+        return len(part) <= len(whole) and all(map(is_start_of, part, whole, strict=False))
     return whole.startswith(part) if isinstance(part, str) else part in (whole, None)
 
 

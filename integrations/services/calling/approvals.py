@@ -35,7 +35,7 @@ def approve(access: Access, call: Call) -> Call:
     try:
         arguments = vault.decrypt(call, "arguments")
         keywords = gate.validated(offer, arguments)
-    except (vault.Unreadable, Invalid):
+    except vault.Unreadable, Invalid:
         _end(call, Call.Status.EXPIRED, "The stored arguments can no longer be used.")
     now = timezone.now()
     # The one statement that decides, among all processes, who sends it.

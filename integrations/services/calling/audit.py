@@ -2,7 +2,6 @@
 
 import atexit
 import logging
-import random
 import threading
 import time
 import uuid
@@ -22,17 +21,10 @@ FLUSH_SECONDS = 0.5
 _pending: list[Call] = []
 _batch: list[Call] = []
 _flushing = threading.Lock()
-_random = random.Random()  # An id is no secret, and this spares each call a system call.
-
-
-def new_id() -> uuid.UUID:
-    """A version 7 UUID. They sort by time, so the log is paged and appended by its key."""
-    milliseconds, nanoseconds = divmod(time.time_ns(), 1_000_000)
-    fraction, rest = nanoseconds * 4096 // 1_000_000, _random.getrandbits(62)
-    return uuid.UUID(int=milliseconds << 80 | 7 << 76 | fraction << 64 | 2 << 62 | rest)
 
 
 def first_id_at(moment: datetime) -> uuid.UUID:
+    """Calls have version 7 ids, which sort by time, so the log is paged and pruned by its key."""
     return uuid.UUID(int=max(int(moment.timestamp() * 1000), 0) << 80)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import uuid
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -29,7 +30,7 @@ def new(access: Access, connection: Connection | None, tool: str, via: Call.Via)
     vars(call).update(
         _BLANK,
         _state=ModelState(),
-        id=audit.new_id(),
+        id=uuid.uuid7(),
         data_set_id=access.data_set.pk,
         created_at=timezone.now(),
         caller=str(caller),

@@ -112,7 +112,7 @@ async def _record_patiently(entry: Call, live: Live, undoable: Undoable[Any] | N
     while True:
         try:
             return await loop.in_database(_record, entry, live, undoable)
-        except (InterfaceError, OperationalError):
+        except InterfaceError, OperationalError:
             if time.monotonic() > deadline:
                 raise
             await asyncio.sleep(0.5)

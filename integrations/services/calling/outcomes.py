@@ -15,7 +15,7 @@ class Outcome:
     result: Any = None
 
     @classmethod
-    def stored(cls, call: Call) -> "Outcome":
+    def stored(cls, call: Call) -> Outcome:
         return cls(call, call.result)
 
     def as_json(self) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class Slot:
         self._free = _semaphores[key]
         self._thread: Future[Any] | None = None
 
-    async def __aenter__(self) -> "Slot":
+    async def __aenter__(self) -> Slot:
         if not self._free.locked():
             await self._free.acquire()
             return self

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from django.contrib.auth.models import User
 
@@ -13,7 +13,6 @@ from ..connecting import live
 from ..team import key_use, keys
 from .toolbox import Toolbox
 
-Kept = TypeVar("Kept")
 Contents = dict[Hashable, Any]
 
 
@@ -34,7 +33,7 @@ class _Shelf:
     async def get(self, name: Hashable, enter: Callable[[], Access]) -> Toolbox:
         return await _kept(await self.current(), name, lambda: Toolbox(enter()))
 
-    async def _read_after(self, earlier: "asyncio.Task[Contents] | None") -> Contents:
+    async def _read_after(self, earlier: asyncio.Task[Contents] | None) -> Contents:
         if earlier and not earlier.done() and earlier.get_loop() is asyncio.get_running_loop():
             await asyncio.wait([earlier])
         self._reading, self._waiting = self._waiting, None
@@ -48,7 +47,7 @@ class _Shelf:
 _shelf = _Shelf()
 
 
-async def _kept(contents: Contents, name: Hashable, make: Callable[[], Kept]) -> Kept:
+async def _kept[Kept](contents: Contents, name: Hashable, make: Callable[[], Kept]) -> Kept:
     if name not in contents:
         contents[name] = await loop.in_database(make)
     return cast(Kept, contents[name])

@@ -50,7 +50,7 @@ class Configured:
     version: str | None = None
     references: References = field(default_factory=References)
 
-    def with_model(self, model: BaseModel) -> "Configured":
+    def with_model(self, model: BaseModel) -> Configured:
         return replace(self, model=model)
 
     @cached_property

@@ -152,7 +152,7 @@ def _certificate(pem: str) -> str:
         raise Invalid.field("ca_certificate", "Paste the certificate only, not its private key.")
     try:
         tls_context(pem)
-    except (ssl.SSLError, TypeError, ValueError):
+    except ssl.SSLError, TypeError, ValueError:
         raise Invalid.field(
             "ca_certificate", "Paste a certificate that starts with -----BEGIN CERTIFICATE-----."
         ) from None

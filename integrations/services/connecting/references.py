@@ -40,7 +40,7 @@ class References:
     readings: Mapping[str, Reading] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, by_path: Mapping[str, str], known: "References | None" = None) -> "References":
+    def read(cls, by_path: Mapping[str, str], known: References | None = None) -> References:
         """This blocks, unless all of them are `known`."""
         earlier = known.readings if known else {}
         return cls(by_path, {each: earlier.get(each) or _read(each) for each in by_path.values()})
@@ -54,7 +54,7 @@ class References:
     def problem(self) -> str:
         return " ".join(dict.fromkeys(self.problems.values()))
 
-    def refused(self, why: str) -> "References":
+    def refused(self, why: str) -> References:
         """The same, after their values have failed validation."""
         problem = f"The value of {' or '.join(self.readings)} does not fit. {why}"
         return replace(self, readings=dict.fromkeys(self.readings, Reading(problem=problem)))

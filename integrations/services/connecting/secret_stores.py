@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from django.conf import settings
+lazy import keyring
 
 from ...sdk.roots import open_without_links
 
@@ -92,7 +93,6 @@ def _file_text(name: str) -> str:
 
 
 def _from_keyring(name: str) -> str:
-    import keyring  # Here, because most installations never need its memory.
 
     asked = _keyring_threads.submit(keyring.get_password, KEYRING_SERVICE, name)
     try:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from django.db import Error, connections, transaction
 from django.db.models import F
@@ -26,11 +26,7 @@ from ..refusals import Invalid
 from ..storage import vault
 from . import renewal_lease, stored
 from .references import References
-
-if TYPE_CHECKING:
-    from .configured import Configured
-
-Result = TypeVar("Result")
+lazy from .configured import Configured
 
 IDLE_RENEWAL = timedelta(days=1)
 ASYNC_SECONDS = 60
@@ -42,7 +38,7 @@ _threads = ThreadPoolExecutor(32, "tokens")
 class Keeper:
     """The tokens of one connection, or of settings that are only being tested."""
 
-    def __init__(self, settings: "Configured") -> None:
+    def __init__(self, settings: Configured) -> None:
         self._settings = settings
         self._row = Connection.objects.filter(pk=settings.connection_id or 0)
         self._lock = threading.Lock()
@@ -190,7 +186,7 @@ class Keeper:
         self._settings.scrubber.learn(secrets_in(self._settings.entry.fields, values))
 
 
-def run(settings: "Configured", method: Callable[..., Any], *arguments: Any) -> Any:
+def run(settings: Configured, method: Callable[..., Any], *arguments: Any) -> Any:
     """Call one of the integration's OAuth class methods, plain or async, with its clients."""
     clients = Clients(settings.clients.guard.for_token_requests(), settings.ca_certificate)
     token = oauth_clients.set(clients)
@@ -204,7 +200,7 @@ def run(settings: "Configured", method: Callable[..., Any], *arguments: Any) -> 
         loop.run(clients.aclose())
 
 
-def _apart(work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+def _apart[Result](work: Callable[..., Result], *arguments: Any) -> Future[Result]:
     request_id = logs.request_id.get()
 
     def run_and_disconnect() -> Result:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from django.db import close_old_connections
 
@@ -12,8 +11,6 @@ from ..storage import vault
 from . import broker, worker
 
 WAIT_SECONDS = 1.5
-
-Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Health:
         return "ok" if self.broker and self.worker and self.key else "degraded"
 
 
-class _Probe(Generic[Answer]):
+class _Probe[Answer]:
     """A question on a thread of its own. However many ask, and however it hangs, one is open."""
 
     def __init__(self, question: Callable[[], Answer]) -> None:

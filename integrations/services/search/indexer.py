@@ -71,7 +71,7 @@ def take_turn(data_set_id: int, seconds: float = TURN_SECONDS) -> bool:
         lease.release()
 
 
-def _read_ahead(batches: Iterator[backlog.Batch]) -> Generator[backlog.Batch, None, None]:
+def _read_ahead(batches: Iterator[backlog.Batch]) -> Generator[backlog.Batch]:
     """Prepare the next batch while PostgreSQL writes one. SQLite's other writers need that gap."""
     if database.vendor != "postgresql" or database.in_atomic_block:
         yield from batches

@@ -4,6 +4,7 @@ from collections import Counter
 
 from django.db import connection as database
 from django.db import transaction
+lazy from psycopg import Cursor
 
 from ...models import Record
 from .index import Entry, Query
@@ -25,7 +26,6 @@ def encode(title: list[str], text: Counter[str]) -> tuple[str, str]:
 
 
 def write(entries: list[Entry]) -> None:
-    from psycopg import Cursor  # Here, so that an installation on SQLite never loads it.
 
     kept = [entry for entry in entries if any(entry.terms)]
     with database.cursor() as cursor:

@@ -58,7 +58,7 @@ def is_backup(path: Path) -> bool:
     try:
         with gzip.open(path) as lines:
             return lines.read(len(_START)) == _START
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, EOFError, zlib.error:
         return False
 
 

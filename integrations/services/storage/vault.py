@@ -139,7 +139,7 @@ def _open(stored: str, label: str) -> bytes:
         cipher = _ciphers().get(fingerprint) or _retired()[fingerprint]
         sealed = base64.b64decode(encoded)
         return cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], label.encode())
-    except (KeyError, ValueError, InvalidTag):
+    except KeyError, ValueError, InvalidTag:
         raise Unreadable from None
 
 

@@ -67,5 +67,5 @@ def _moment(given: Any) -> datetime | None:
     try:
         moment: datetime = given if type(given) is datetime else _DATETIME.validate_python(given)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValidationError, OverflowError):
+    except ValidationError, OverflowError:
         raise ValueError("Its updated_at is not an ISO 8601 date or a Unix time.") from None

@@ -2,9 +2,8 @@
 
 from unicodedata import normalize
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
-from ..access import Row
 from ..refusals import Invalid
 
 # Far longer than any name. The time to normalize a run of accents grows with its square.
@@ -15,20 +14,20 @@ def folded(name: str) -> str:
     return " ".join(normalize("NFKC", name.strip()[:_MAX_LENGTH]).casefold().split())
 
 
-def alike(rows: QuerySet[Row], field: str, name: str) -> dict[str, int]:
+def alike[Row: Model](rows: QuerySet[Row], field: str, name: str) -> dict[str, int]:
     """The names that differ from this one at most in case, with their ids."""
     # Compared here, because SQLite knows the case of ASCII letters only.
     wanted = folded(name)
     return {each: pk for each, pk in rows.values_list(field, "pk") if folded(each) == wanted}
 
 
-def named(rows: QuerySet[Row], field: str, name: str) -> Row | None:
+def named[Row: Model](rows: QuerySet[Row], field: str, name: str) -> Row | None:
     found = alike(rows, field, name)
     pk = next(iter(found.values())) if len(found) == 1 else found.get(name.strip())
     return rows.filter(pk=pk).first()
 
 
-def require_named(rows: QuerySet[Row], field: str, name: str) -> Row:
+def require_named[Row: Model](rows: QuerySet[Row], field: str, name: str) -> Row:
     if found := named(rows, field, name):
         return found
     kind = str(rows.model._meta.model_name)

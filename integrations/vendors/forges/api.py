@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import httpx
 from pydantic import BaseModel
@@ -16,14 +16,13 @@ from .errors import explained, moved
 from .replies import Account, Comment, Repository, Thread
 from .settings import ForgeSettings
 
-Item = TypeVar("Item", bound=BaseModel)
 Query = Mapping[str, Any]
 
 # GitHub lists pull requests among the issues, and a repository may have little else.
 MOST_SCANNED = 1000
 
 
-class Page(NamedTuple, Generic[Item]):
+class Page[Item: BaseModel](NamedTuple):
     query: Query
     items: list[Item]
 
@@ -86,13 +85,17 @@ class Api(ABC):
             return f"Issue {issue[1]} of {self.name}"
         return f"The repository {self.name}"
 
-    def read(self, model: type[Item], path: str, **query: Any) -> Item:
+    def read[Item: BaseModel](self, model: type[Item], path: str, **query: Any) -> Item:
         return model.model_validate(self.send("GET", self.url + path, query).json())
 
-    def write(self, model: type[Item], method: str, path: str, **body: Any) -> Item:
+    def write[Item: BaseModel](
+        self, model: type[Item], method: str, path: str, **body: Any
+    ) -> Item:
         return model.model_validate(self.send(method, self.url + path, **body).json())
 
-    def pages(self, model: type[Item], path: str, query: Query) -> Iterator[Page[Item]]:
+    def pages[Item: BaseModel](
+        self, model: type[Item], path: str, query: Query
+    ) -> Iterator[Page[Item]]:
         query, asked = {**self.LARGEST_PAGE, **query}, []
         while query not in asked:
             asked.append(query)
@@ -106,7 +109,7 @@ class Api(ABC):
             query = dict(httpx.URL(response.links["next"]["url"]).params)
         raise IntegrationError("body", "The server's pages lead in a circle. Try again later.")
 
-    def listed(self, model: type[Item], path: str, query: Query) -> Iterator[Item]:
+    def listed[Item: BaseModel](self, model: type[Item], path: str, query: Query) -> Iterator[Item]:
         return (item for page in self.pages(model, path, query) for item in page.items)
 
     def repository(self) -> tuple[Repository, datetime]:

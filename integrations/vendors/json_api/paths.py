@@ -34,7 +34,7 @@ def reader(path: str, default: Any = None) -> Reader:
         try:
             for name, index in steps:
                 value = value[name] if index is None or type(value) is not list else value[index]
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             # A name with a dot in it, typed without quotes.
             return data.get(path, default) if type(data) is dict else default
         return value

@@ -61,7 +61,7 @@ def _moment(value: Any) -> datetime | None:
     except ValueError:
         try:
             moment = parsedate_to_datetime(str(value))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return None
     if moment.tzinfo and not 1 < moment.year < 9999:
         # In UTC it may fall outside the calendar.

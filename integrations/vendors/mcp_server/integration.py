@@ -2,7 +2,7 @@
 
 import asyncio
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from integrations.sdk import (
@@ -14,10 +14,9 @@ from integrations.sdk import (
 )
 
 from .settings import McpSettings
-
-if TYPE_CHECKING:
-    from .authorization import Authorization
-    from .remote import Remote
+lazy from .authorization import Authorization
+lazy from .credentials import Credentials
+lazy from .remote import Remote
 
 
 class McpServer(BaseOAuthIntegration, BaseToolProvidingIntegration):
@@ -40,7 +39,7 @@ class McpServer(BaseOAuthIntegration, BaseToolProvidingIntegration):
     OAUTH_FIELD = "url"
     TOOLS_NEED_REVIEW = True
 
-    _remote: "Remote | None" = None
+    _remote: Remote | None = None
 
     def instance_name(self) -> str:
         return str(self.CONFIGURATION_ARGS.name or urlsplit(self.CONFIGURATION_ARGS.url).hostname)
@@ -83,17 +82,14 @@ class McpServer(BaseOAuthIntegration, BaseToolProvidingIntegration):
         return await (await cls._authorization(config)).revoke()
 
     @classmethod
-    async def _authorization(cls, config: McpSettings) -> "Authorization":
+    async def _authorization(cls, config: McpSettings) -> Authorization:
         await _import_off_the_loop(".authorization")
-        from .authorization import Authorization
 
         return Authorization(config, cls.oauth_async_transport())
 
-    async def _reach(self) -> "Remote":
+    async def _reach(self) -> Remote:
         if self._remote is None:
             await _import_off_the_loop(".remote")
-            from .credentials import Credentials
-            from .remote import Remote
 
             # Another caller may have got here during the import.
             self._remote = self._remote or Remote(self.CONFIGURATION_ARGS.url, Credentials(self))

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from mcp import Client
 from mcp_types import Tool
@@ -12,8 +12,6 @@ from integrations.sdk import IntegrationError, NotSentError, ToolDef, ToolResult
 from .credentials import Credentials
 from .failures import SessionLost, cause_of, explain
 from .session import Session
-
-Result = TypeVar("Result")
 
 MAX_TOOLS = 10_000
 
@@ -53,7 +51,7 @@ class Remote:
         if self._open:
             await asyncio.wait([session.task for session in self._open])
 
-    async def _ask(
+    async def _ask[Result](
         self, request: Callable[[Client], Awaitable[Result]], *, may_retry: bool = True
     ) -> Result:
         session = self._session()

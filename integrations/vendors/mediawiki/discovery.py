@@ -58,5 +58,5 @@ def _is_from_api(response: httpx.Response) -> bool:
         return True
     try:
         return "generator" in response.json()["query"]["general"]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return False

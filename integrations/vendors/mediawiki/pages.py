@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from integrations.sdk import html_to_text
 
 from .api import Api, Json
 from .scope import Scope
-
-Item = TypeVar("Item")
 
 # The most ids or titles that any account may name in one request.
 BATCH = 50
@@ -47,7 +45,7 @@ class Rendered:
     categories: list[str]
 
 
-def batches(items: list[Item]) -> Iterator[list[Item]]:
+def batches[Item](items: list[Item]) -> Iterator[list[Item]]:
     return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
 
 

@@ -1,7 +1,6 @@
 """Requests to the monitoring port."""
 
 from contextlib import suppress
-from typing import TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -11,8 +10,6 @@ from integrations.sdk import IntegrationError, basic_auth
 from .ports import greets_like_nats, wrong_port
 from .replies import Connection, Connz, Healthz, Jsz, Routez, Subsz, Varz
 from .settings import CLIENT_SCHEMES, NatsSettings
-
-Reply = TypeVar("Reply", bound=BaseModel)
 
 # Subscriptions and accounts are read in one go: they come in no fixed order, so the server's
 # pages would overlap, and 2.9 does not say how many there are.
@@ -84,7 +81,9 @@ class Api:
         # Without `auth`, a connection does not name its account.
         return self._read(Connz, "connz", auth=True, **query)
 
-    def _read(self, model: type[Reply], endpoint: str, **query: str | int | None) -> Reply:
+    def _read[Reply: BaseModel](
+        self, model: type[Reply], endpoint: str, **query: str | int | None
+    ) -> Reply:
         response = self._get(endpoint, {name: value for name, value in query.items() if value})
         try:
             return model.model_validate_json(response.content)
@@ -116,7 +115,7 @@ class Api:
                     "invalid_arguments", f"This server refused an argument: {said}"
                 ) from None
             raise
-        except (httpx.RemoteProtocolError, httpx.NetworkError):
+        except httpx.RemoteProtocolError, httpx.NetworkError:
             if greets_like_nats(self._http, url, timeout):
                 raise wrong_port(
                     f"Port {address.port} speaks the NATS protocol, as the client port does."

@@ -6,6 +6,8 @@ from urllib.parse import unquote
 
 from integrations.sdk import IntegrationError
 
+lazy from . import yaml_data
+
 Json = dict[str, Any]
 
 
@@ -51,7 +53,7 @@ class Document:
             for step in steps:
                 key = step.replace("~1", "/").replace("~0", "~")
                 node = node[int(key) if isinstance(node, list) else key]
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise Unusable(f"The reference {reference} leads nowhere.") from None
         return node
 
@@ -95,9 +97,8 @@ def _parse(text: str) -> Any:
         except json.JSONDecodeError as error:
             place = f"line {error.lineno}, column {error.colno}"
             raise Unusable(f"The document is not valid JSON at {place}: {error.msg}.") from None
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             raise Unusable("The document is nested too deeply or has an endless number.") from None
-    from . import yaml_data  # PyYAML is loaded on first use.
 
     try:
         return yaml_data.load(text)

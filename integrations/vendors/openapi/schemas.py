@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+lazy import jsonschema_rs
+
 from .document import Document, Json, mapping, sequence
 
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
@@ -220,7 +222,6 @@ def _is_number(value: Any) -> bool:
 @lru_cache(maxsize=1024)
 def _compiles(pattern: str) -> bool:
     """A pattern in another language's dialect is left for the server to check."""
-    import jsonschema_rs
 
     try:
         jsonschema_rs.validator_for({"pattern": pattern}, offline=True)

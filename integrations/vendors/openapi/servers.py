@@ -52,7 +52,7 @@ def _filled(server: Json) -> str:
 def _absolute(name: str, address: str) -> str | None:
     try:
         url = httpx.URL(urljoin(address, name))
-    except (httpx.InvalidURL, ValueError):
+    except httpx.InvalidURL, ValueError:
         return None
     if url.scheme not in ("http", "https") or not url.host or url.userinfo or "{" in name:
         return None

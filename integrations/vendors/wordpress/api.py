@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import httpx
 from pydantic import TypeAdapter, ValidationError
@@ -14,8 +14,6 @@ from .posts import Account, Post, Site
 from .settings import WordPressSettings
 
 PAGE_SIZE = 100
-
-Shape = TypeVar("Shape")
 
 
 class Page(NamedTuple):
@@ -95,7 +93,7 @@ class Api:
         return response
 
 
-def _parsed(shape: type[Shape], response: httpx.Response) -> Shape:
+def _parsed[Shape](shape: type[Shape], response: httpx.Response) -> Shape:
     try:
         # Plug-ins that were saved with a byte-order mark put one before every reply.
         return TypeAdapter(shape).validate_json(response.text.lstrip("\ufeff"))

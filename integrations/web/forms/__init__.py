@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from django import forms
 from django.http import HttpRequest
@@ -11,10 +11,8 @@ from ...services.names import MAX_NAME_LENGTH
 from ...services.plain import fingerprint
 from ...services.refusals import Conflict, Invalid
 
-Form = TypeVar("Form", bound=forms.BaseForm)
 
-
-def bound(form: type[Form], request: HttpRequest, **options: Any) -> Form:
+def bound[Form: forms.BaseForm](form: type[Form], request: HttpRequest, **options: Any) -> Form:
     """Holds what was posted. If nothing was, `is_valid()` is false and no error shows."""
     return form(data=request.POST if request.method == "POST" else None, **options)
 

@@ -33,7 +33,7 @@ class ResetPassword(PasswordResetConfirmView):
     form_class = ResetForm
     token_generator = passwords.tokens
 
-    def form_valid(self, form: "SetPasswordForm[User]") -> HttpResponse:
+    def form_valid(self, form: SetPasswordForm[User]) -> HttpResponse:
         user = form.save(commit=False)
         try:
             passwords.reset(user)

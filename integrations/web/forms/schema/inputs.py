@@ -36,7 +36,7 @@ class Input:
     # What the input starts with. Of a secret, at most the keys of a map.
     value: Any
     is_saved: bool
-    children: list["Input"]
+    children: list[Input]
     errors: list[str] = field(default_factory=list)
     # All saved references of the form, named as inputs are.
     references: Mapping[str, str] = field(default_factory=dict)
@@ -126,7 +126,7 @@ class Input:
     def blank_row(self) -> Row:
         return Row("", "", False, self._row_options(None))
 
-    def walk(self) -> Iterator["Input"]:
+    def walk(self) -> Iterator[Input]:
         yield self
         for child in self.children:
             yield from child.walk()
