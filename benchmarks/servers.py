@@ -21,9 +21,9 @@ from .load import MODERN, Request, mcp_call
 HERE = Path(__file__).resolve().parent
 PEERS = {
     "fastmcp": ["fastmcp==4.2.12", "uvloop", "httptools"],
-    "drf": ["django==5.2.*", "djangorestframework==3.18.*", "gunicorn", "httpx", "cryptography"],
+    "drf": ["django==6.1.*", "djangorestframework==3.18.*", "gunicorn", "httpx", "cryptography"],
     "contextforge": ["mcp-contextforge-gateway==1.1.0"],
-    "dlt": ["dlt[postgres]==1.31.0"],
+    "dlt": ["dlt[postgres]==1.34.0"],
 }
 CONTEXTFORGE_SECRETS = [
     *("JWT_SECRET_KEY", "AUTH_ENCRYPTION_SECRET"),
@@ -103,7 +103,7 @@ def peer_program(peer, program="python"):
     """Installs the peer into an environment of its own, the first time."""
     folder = HERE.parent / "build" / peer
     if not (folder / "installed").exists():
-        python = "python3.12" if peer == "contextforge" else sys.executable  # It needs that.
+        python = "python3.13" if peer == "contextforge" else sys.executable  # The newest it allows.
         subprocess.run([python, "-m", "venv", folder], check=True)
         pip = [folder / "bin" / "pip", "--disable-pip-version-check", "install", "--quiet"]
         subprocess.run([*pip, *PEERS[peer]], check=True)

@@ -43,13 +43,13 @@ def test_a_bad_declaration_fails_the_check_by_name(register, cls, cause):
     register(Remote, cls)
 
     with pytest.raises(SystemCheckError, match=f"Faulty: .*{cause}"):
-        call_command("check")
+        call_command("check", "--tag", "integrations")
 
 
 def test_a_plugin_that_cannot_be_imported_leaves_the_others(register):
     found = register("not_installed.Thing", Remote)
 
-    call_command("check")
+    call_command("check", "--tag", "integrations")
     assert "No module named" in found.unavailable["not_installed.Thing"]
     assert {"remote", "mediawiki_source"} <= found.integrations.keys()
 
@@ -138,11 +138,11 @@ def test_only_the_types_own_public_abstract_methods_become_tools(register):
 def test_a_shipped_tool_must_describe_itself_and_its_arguments(register):
     bare = tool(writes=False)(lambda self, team: None)
     register(integration(on_call=bare))
-    call_command("check")
+    call_command("check", "--tag", "integrations")
 
     register(integration(TYPE="shipped", __module__="integrations.vendors.new", on_call=bare))
     with pytest.raises(SystemCheckError, match=r"(?s)argument 'team' has no.*the tool has no"):
-        call_command("check")
+        call_command("check", "--tag", "integrations")
 
 
 def test_annotations_may_name_what_only_type_checkers_import(register):

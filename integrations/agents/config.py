@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db import DatabaseError
-lazy from langchain_core.tools import BaseTool
 
 from project import database
 
@@ -14,6 +13,9 @@ from ..sdk import IntegrationError
 from ..services import loop
 from .own_tools import AgentTool
 from .resolver import IntegrationPluginResolver, Resolver
+
+if TYPE_CHECKING:  # Not lazy: a dataclass reads its annotations, which would import it.
+    from langchain_core.tools import BaseTool
 
 
 class _OwnResolver:

@@ -115,7 +115,7 @@ async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
     loop.adopt_running_loop()
     gc.freeze()  # What start-up has loaded never dies, so collections need not pause to walk it.
-    # Calls under way hold thousands of objects, which the default of 700 would walk many times.
+    # Calls under way hold thousands of objects, which the default of 2,000 would walk many times.
     gc.set_threshold(10_000, 1, 10)
     await send({"type": "lifespan.startup.complete"})
     await receive()

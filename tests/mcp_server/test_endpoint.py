@@ -255,6 +255,7 @@ def test_a_warm_call_reads_one_revision_and_lists_nothing(remote, mcp, monkeypat
 
 
 def test_the_application_starts_without_the_sdk():
-    script = "import sys, project.asgi; print({'mcp', 'langchain_core'} & set(sys.modules))"
+    script = "import sys, project.asgi, integrations.agents\n"
+    script += "print({'mcp', 'langchain_core'} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
