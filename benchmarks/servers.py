@@ -25,6 +25,8 @@ PEERS = {
     "contextforge": ["mcp-contextforge-gateway==1.1.0"],
     "dlt": ["dlt[postgres]==1.34.0"],
 }
+# The newest that each allows.
+OLDER_PYTHON = {"contextforge": "python3.13", "dlt": "python3.14"}
 CONTEXTFORGE_SECRETS = [
     *("JWT_SECRET_KEY", "AUTH_ENCRYPTION_SECRET"),
     *("BASIC_AUTH_PASSWORD", "PLATFORM_ADMIN_PASSWORD", "DEFAULT_USER_PASSWORD"),
@@ -103,8 +105,8 @@ def peer_program(peer, program="python"):
     """Installs the peer into an environment of its own, the first time."""
     folder = HERE.parent / "build" / peer
     if not (folder / "installed").exists():
-        python = "python3.13" if peer == "contextforge" else sys.executable  # The newest it allows.
-        subprocess.run([python, "-m", "venv", folder], check=True)
+        python = OLDER_PYTHON.get(peer, sys.executable)
+        subprocess.run([python, "-m", "venv", "--clear", folder], check=True)
         pip = [folder / "bin" / "pip", "--disable-pip-version-check", "install", "--quiet"]
         subprocess.run([*pip, *PEERS[peer]], check=True)
         (folder / "installed").touch()
