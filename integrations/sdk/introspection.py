@@ -12,10 +12,10 @@ from typing import Annotated, Any, TypedDict, cast, get_type_hints
 import docstring_parser
 from pydantic import ConfigDict, Field, TypeAdapter
 from pydantic.fields import FieldInfo
-from pydantic.json_schema import GenerateJsonSchema
 
 from .base import BaseIntegration
 from .fields import Schema
+from .schemas import WithoutAliases
 from .scrubbing import MASK
 from .tools import TOOL_MARK, UNDO_MARK, ToolOptions
 
@@ -42,15 +42,8 @@ class ToolSpec:
 
     @cached_property
     def _passwords(self) -> set[str]:
-        return {
-            name
-            for name, schema in self.input_schema["properties"].items()
-            if isinstance(schema, dict)
-            and any(
-                isinstance(option, dict) and option.get("format") == "password"
-                for option in [schema, *schema.get("anyOf", [])]
-            )
-        }
+        arguments = self.input_schema["properties"].items()
+        return {name for name, schema in arguments if _is_password(schema)}
 
     @property
     def undescribed(self) -> list[str]:
@@ -59,6 +52,14 @@ class ToolSpec:
         return ([] if self.description else ["the tool"]) + [
             f"the argument {name!r}" for name, schema in arguments if not schema.get("description")
         ]
+
+
+def _is_password(schema: Any) -> bool:
+    """One password, or a list or map of them."""
+    if not isinstance(schema, dict):
+        return False
+    parts = [*schema.get("anyOf", []), schema.get("items"), schema.get("additionalProperties")]
+    return schema.get("format") == "password" or any(map(_is_password, parts))
 
 
 def signature_of(method: Callable[..., Any]) -> inspect.Signature:
@@ -184,6 +185,6 @@ def _arguments_adapter(
     return TypeAdapter(arguments)
 
 
-class _CompactSchema(GenerateJsonSchema):
+class _CompactSchema(WithoutAliases):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False  # It would only repeat the name, at the cost of an agent's context.

@@ -19,6 +19,7 @@ from pydantic_core import InitErrorDetails, to_jsonable_python
 
 from .addresses import host_of
 from .fields import FieldSpec, Schema, fields_of, is_address_name, is_secret_name, leaves, texts_in
+from .schemas import WithoutAliases
 from .scrubbing import MASK
 from .tidying import tidy_all
 
@@ -68,7 +69,7 @@ def settings_schema(model: type[BaseModel]) -> Schema:
 
 
 def _declared_schema(model: type[BaseModel]) -> Schema:
-    schema = model.model_json_schema()
+    schema = model.model_json_schema(schema_generator=WithoutAliases)
     for name, field in model.model_fields.items():
         alias = _input_name(name, field)
         if alias != name and is_secret_name(name):

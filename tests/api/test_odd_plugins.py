@@ -175,6 +175,21 @@ def test_arguments_that_cannot_be_shown_as_they_are(space, odd):
         assert space.api.post("tools/odd_act/", content=body).status_code == 400
 
 
+type Pin = SecretStr
+type MaybePin = Pin | None
+
+
+def test_a_secret_argument_behind_a_type_alias_is_not_logged(space, odd):
+    def act(self, pin: Pin, spare: MaybePin | None, old: list[Pin]):
+        return pin.get_secret_value() == "1234"
+
+    odd({"base_url": HERE}, act=tool(writes=True)(act))
+
+    call = approved(space, "act", pin="1234", spare="2345", old=["3456"])
+    assert call["arguments"] == dict.fromkeys(["pin", "spare", "old"], "[redacted]")
+    assert call["result"] is True
+
+
 def test_langchain_tools_of_one_text_or_with_handled_errors(space, register):
     def refuses(count: int):
         raise ToolException("Upstream refused.")

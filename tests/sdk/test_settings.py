@@ -1,7 +1,7 @@
 import base64
 import json
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -126,3 +126,39 @@ def test_parts_of_secrets_are_scrubbed_and_short_ones_only_from_messages():
 
     assert scrubber.content("abcdefghij dbpassword pw1") == "[redacted] [redacted] pw1"
     assert scrubber.message("wrong: pw1, not pw12") == "wrong: [redacted], not pw12"
+
+
+type Address = HttpUrl
+type Server = Address
+type Credential = Annotated[SecretStr, Field(title="Pass")]
+type Maybe[Value] = Value | None
+type Owner = Account
+type Tree = list[Tree] | Credential
+
+
+def test_a_type_alias_counts_as_what_it_stands_for():
+    class Aliased(RequiredFieldsModel):
+        server: Server
+        mirror: Maybe[Server] = None
+        base_url: Maybe[str] = None
+        login: Credential
+        logins: Maybe[dict[str, Credential]] = None
+        owner: Maybe[Owner] = None
+
+    class Plain(RequiredFieldsModel):
+        server: HttpUrl
+        mirror: HttpUrl | None = None
+        base_url: str | None = None
+        login: SecretStr = Field(title="Pass")
+        logins: dict[str, SecretStr] | None = None
+        owner: Account | None = None
+
+    assert settings_fields(Aliased) == settings_fields(Plain)
+
+
+def test_a_secret_is_found_in_an_alias_that_holds_itself():
+    class Nested(RequiredFieldsModel):
+        tree: Tree
+
+    [tree] = settings_fields(Nested)
+    assert (tree.kind, tree.secret) == ("json", True)
