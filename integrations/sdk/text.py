@@ -54,6 +54,7 @@ def html_to_text(html: str, *, base_url: str | None = None, drop: Iterable[str] 
         preprocessing=PreprocessingOptions(enabled=False),
         skip_images=True,
         compact_tables=True,
+        sup_symbol="^",  # Unmarked, 10<sup>3</sup> would read as 103.
         base_url=base_url and valid_text(base_url),
         exclude_selectors=["nav", *drop],
     )

@@ -269,3 +269,7 @@ def test_no_parser_is_loaded_until_it_is_needed():
         "print(*{'botocore', 'chardet', 'feedparser', 'mammoth', 'pypdf'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_a_superscript_does_not_join_the_number_before_it():
+    assert html_to_text("<p>10<sup>3</sup> m of H<sub>2</sub>O</p>") == "10^3^ m of H2O"
