@@ -130,6 +130,25 @@ def test_a_reply_that_is_not_http_is_a_transport_error(space, upstream, integrat
     assert verdict["kind"] == "transport"
 
 
+@pytest.mark.parametrize(
+    ("typed", "label", "slug"),
+    [
+        ("", "127.0.0.1:20518", "remote"),
+        ("", "[fd00::1]:8080/wiki", "remote"),
+        ("", "Wiki on localhost", "remote"),
+        ("", "wiki.example:8080", "wiki-example-8080"),
+        ("", "harbour/handbook", "harbour-handbook"),
+        ("Rack 10.0.0.5", "", "rack-10-0-0-5"),
+    ],
+)
+def test_a_slug_is_readable(space, upstream, monkeypatch, typed, label, slug):
+    monkeypatch.setattr(Remote, "instance_name", lambda self: label)
+
+    made = space.connect("remote", typed, base_url=upstream.url)
+
+    assert (made["name"], made["slug"]) == (typed or label, slug)
+
+
 def test_slugs_are_distinct_and_fixed(space, upstream):
     with ThreadPoolExecutor(6) as threads:
         made = list(threads.map(lambda _: space.connect("remote", base_url=upstream.url), range(6)))

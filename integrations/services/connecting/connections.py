@@ -18,7 +18,7 @@ from ..access import Access
 from ..boundary import one_line
 from ..calling import calls, catalogues
 from ..calling.toolbox import RESERVED_SLUGS
-from ..names import MAX_NAME_LENGTH, clean_name, free_slug
+from ..names import MAX_NAME_LENGTH, clean_name, free_slug, has_bare_address
 from ..refusals import Conflict, Invalid
 from ..search import indexer
 from ..search.index import Entry
@@ -105,14 +105,17 @@ def create(
 ) -> Connection:
     """`to_connect` keeps it out of use until an OAuth sign-in ends, even if that is optional."""
     draft = drafts.for_new(access, integration, config, ca_certificate, references)
+    is_named = bool(name.strip())
     name, siblings = _name(name, draft), access.data_set.connections
+    # Agents choose tools by their names, where a bare address would tell them nothing.
+    words = name if is_named or not has_bare_address(name) else draft.entry.name
     is_exclusive = not draft.entry.cls.ALLOWS_MULTIPLE_INSTANCES
     with transaction.atomic():
         data_sets.lock_as_admin(access)
         if is_exclusive and siblings.filter(integration=integration).exists():
             raise Conflict(f"A data set can have only one {draft.entry.name} connection.")
         slug = free_slug(
-            name, siblings.all(), length=20, fallback=integration, reserved=RESERVED_SLUGS
+            words, siblings.all(), length=20, fallback=integration, reserved=RESERVED_SLUGS
         )
         connection = siblings.create(
             integration=integration, name=name, slug=slug, is_exclusive=is_exclusive
