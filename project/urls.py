@@ -1,9 +1,11 @@
-from django.urls import include, path
+from django.urls import include, path, re_path
 
 from integrations.api.metrics import Metrics
+from integrations.api.urls import no_such_route
 
 urlpatterns = [
     path("api/v1/", include("integrations.api.urls")),
+    re_path("^api(?:/|$)", no_such_route),
     path("metrics", Metrics.as_view(), name="metrics"),
     path("metrics/", Metrics.as_view()),
     path("", include("integrations.web.urls")),

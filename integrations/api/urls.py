@@ -57,7 +57,12 @@ data_set_routes: list[Any] = [
 
 @csrf_exempt
 def no_such_route(request: HttpRequest) -> HttpResponse:
-    hint = "/api/v1/docs/ lists them" if request.path.endswith("/") else "each ends in a slash"
+    if not request.path.startswith("/api/v1/"):
+        hint = "each starts with /api/v1/"
+    elif not request.path.endswith("/"):
+        hint = "each ends in a slash"
+    else:
+        hint = "/api/v1/docs/ lists them"
     body = problems.problem(NotFound(f"There is no such route: {hint}."))
     return JsonResponse(body, status=404, content_type=problems.CONTENT_TYPE)
 

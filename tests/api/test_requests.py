@@ -44,6 +44,14 @@ def test_a_key_is_required(space, route, key):
     assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
 
 
+@pytest.mark.parametrize("path", ["/api", "/api/data-sets/", "/api/v2/data-sets/"])
+def test_a_path_without_the_version_is_told_of_it(client, path):
+    response = client.post(path)
+
+    assert (response.status_code, response["content-type"]) == (404, "application/problem+json")
+    assert "starts with /api/v1/" in response.json()["detail"]
+
+
 def test_odd_paths_and_queries_are_never_a_500(space):
     for path, status in [
         ("connections/abc/", 404),
