@@ -122,9 +122,11 @@ def matches(query: str, *texts: str) -> bool:
     return all(word in whole for word in query.casefold().split())
 
 
-def by_name(request: HttpRequest, rows: Iterable[object]) -> dict[str, Any]:
-    """Things with names, searched and sorted: the `page` and the `query` for a template."""
-    typed = query(request)
+def by_name(request: HttpRequest, what: str, rows: Iterable[object]) -> dict[str, Any]:
+    """Things with names, searched and sorted: the `page` and the `filters` for a template."""
+    filters = Filters(request)
+    typed = filters.search(f"Search {what}", "Part of a name")
     found = [row for row in rows if matches(typed, str(row))]
     found.sort(key=lambda row: str(row).casefold())
-    return {"page": paged_list(request, found), "query": typed}
+    filters.has_choices = filters.is_set or len(found) > 5
+    return {"page": paged_list(request, found), "filters": filters}

@@ -30,7 +30,8 @@ def test_changes_are_shown_as_text_filtered_and_paged(root, access, member):
     assert "1 to 25 of 30" in html and "Thing made" in html and "2030-01-02" in html
     assert "&lt;b&gt;29." in html and "<b>" not in html and "<i>" not in html
     assert root.get("calls/changes/?q=<B>7.").text.count("Thing made") == 1
-    assert "No changes match" in root.get("calls/changes/?actor=%00&kind=%00&q=%00").text
+    assert "Nothing matches" in root.get("calls/changes/?q=thimble").text
+    assert "not one of the choices" in root.get("calls/changes/?actor=%00&kind=%00&q=%00").text
 
 
 def test_a_policy_changed_on_the_page_is_recorded(root, access, source):

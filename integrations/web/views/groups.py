@@ -19,7 +19,7 @@ def index(request: HttpRequest, caller: Caller) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             return redirect("group", groups.create(caller, form.cleaned_data["name"]).pk)
-    return show(request, "people/groups.html", form=form, **by_name(request, rows))
+    return show(request, "people/groups.html", form=form, **by_name(request, "groups", rows))
 
 
 @page("GET", "POST")
@@ -40,7 +40,7 @@ def detail(request: HttpRequest, caller: Caller, pk: int) -> HttpResponse:
         form=form,
         roles=groups.roles(caller, group),
         suggestions=everyone.filter(is_active=True).exclude(groups=group),
-        **by_name(request, everyone.filter(groups=group)),
+        **by_name(request, "people", everyone.filter(groups=group)),
     )
 
 

@@ -7,6 +7,7 @@ from ...models import Event
 from ...services.access import Access, Caller
 from ...services.team import history
 from ..display.events import lines, words
+from ..filters import Filters, any_or
 from ..pages import data_set_page, page, show
 from ..paging import paged
 
@@ -22,15 +23,19 @@ def of_installation(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 
 def _show(request: HttpRequest, template: str, events: QuerySet[Event]) -> HttpResponse:
-    chosen = {name: request.GET.get(name, "") for name in ("kind", "actor", "q")}
-    found = paged(request, history.matching(events, **chosen).order_by("-pk"))
+    filters, kinds = Filters(request), history.kinds(events)
+    filters.has_choices = bool(kinds)
+    matching = history.matching(
+        events,
+        q=filters.search("Search changes", "Names and details"),
+        kind=filters.choice("kind", "Kind", any_or((kind, words(kind)) for kind in kinds)),
+        actor=filters.choice("actor", "Changed by", any_or((a, a) for a in history.actors(events))),
+    )
+    found = paged(request, matching.order_by("-pk"))
     return show(
         request,
         template,
         page=found,
         events=[(event, words(event.action), lines(event.details)) for event in found],
-        kinds=[(kind, words(kind)) for kind in history.kinds(events)],
-        actors=history.actors(events),
-        chosen=chosen,
-        is_filtered=any(chosen.values()),
+        filters=filters,
     )

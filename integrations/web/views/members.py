@@ -31,7 +31,7 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
         roles=Role.choices,
         group_suffix=GROUP_SUFFIX,
         suggestions=[*users, *(name + GROUP_SUFFIX for name in groups)],
-        **by_name(request, data_sets.members(access).select_related("user__guest")),
+        **by_name(request, "members", data_sets.members(access).select_related("user__guest")),
     )
 
 

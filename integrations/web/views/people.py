@@ -24,7 +24,7 @@ def index(request: HttpRequest, caller: Caller) -> HttpResponse:
             people.add(caller, user := form.save(commit=False), standing)
             messages.success(request, f"{user} can now sign in.")
             return redirect("people")
-    return show(request, "people/index.html", form=form, **by_name(request, users))
+    return show(request, "people/index.html", form=form, **by_name(request, "people", users))
 
 
 @page("GET", "POST")
