@@ -1,4 +1,4 @@
-"""Files that only the owner can read, and that appear whole or not at all: keys and backups."""
+"""Files that only the owner can read, and that appear whole or not at all, such as keys."""
 
 import os
 import secrets
@@ -25,16 +25,16 @@ def read_or_generate(path: Path) -> str:
     return path.read_text().strip()
 
 
-def read_keys(path: Path) -> list[str]:
+def read_lines(path: Path) -> list[str]:
     try:
         return path.read_text().split()
     except FileNotFoundError:
         return []
 
 
-def write_keys(path: Path, keys: list[str]) -> None:
+def write_lines(path: Path, lines: list[str]) -> None:
     with replacing(path) as file:
-        file.write("".join(f"{key}\n" for key in keys).encode())
+        file.write("".join(f"{line}\n" for line in lines).encode())
         # The service must still be able to read it after root has run a command.
         owner = (path if path.exists() else path.parent).stat()
         if os.geteuid() == 0:

@@ -7,6 +7,7 @@ from platformdirs import user_data_dir
 
 from integrations.keyfiles import read_or_generate
 
+from . import address
 from . import environment as env
 from .sign_in import *  # noqa: F403
 
@@ -18,7 +19,7 @@ _PACKAGE = Path(__file__).resolve().parent
 ASSETS_DIR = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 DATA_DIR = env.read("DATA_DIR", env.private_folder, user_data_dir("tidegate"))
-PUBLIC_URL = env.read("PUBLIC_URL", env.origin, "http://127.0.0.1:8000")
+PUBLIC_URL = env.read("PUBLIC_URL", env.origin, address.last_served(DATA_DIR))
 SECRET_KEY = env.read("SECRET_KEY", str) or read_or_generate(DATA_DIR / "secret.key")
 ENCRYPTION_KEYS = env.read("ENCRYPTION_KEYS", env.keys)
 ALLOWED_NETWORKS = env.read("ALLOWED_NETWORKS", env.networks)

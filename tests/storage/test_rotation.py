@@ -79,7 +79,11 @@ def test_it_may_stop_before_any_step(known, monkeypatch):
 
         return unless_it_is_the_last
 
-    for module, name in [(rotation, "write_keys"), (vault, "reencrypt"), (vault, "use_newest_key")]:
+    for module, name in [
+        (rotation, "write_lines"),
+        (vault, "reencrypt"),
+        (vault, "use_newest_key"),
+    ]:
         monkeypatch.setattr(module, name, stopping(getattr(module, name)))
     last = -1
     while True:

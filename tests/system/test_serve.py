@@ -74,6 +74,20 @@ def test_a_busy_port_is_named_and_the_first_link_still_works(tidegate):
     assert answers(tidegate.setup_link)
 
 
+def test_other_commands_use_the_address_that_serve_last_had(installation):
+    def address(**env):
+        code = "from django.conf import settings; print(settings.PUBLIC_URL)"
+        return installation.run("shell", "--no-imports", "-c", code, env=env).stdout.strip()
+
+    installation.env["TIDEGATE_PUBLIC_URL"] = "https://old.example"
+    with installation.serving("--web-only"):
+        del installation.env["TIDEGATE_PUBLIC_URL"]
+    assert address() == "https://old.example"
+    with installation.serving("--web-only"):
+        assert address() == installation.url
+    assert address(TIDEGATE_PUBLIC_URL="https://new.example") == "https://new.example"
+
+
 def test_the_link_uses_the_public_address(installation):
     installation.env["TIDEGATE_PUBLIC_URL"] = "https://tidegate.example.com"
     with installation.serving("--web-only") as tidegate:

@@ -68,6 +68,7 @@ class Command(BaseCommand):
                 raise CommandError(NEEDS_THE_KEY)
             self.stderr.write(problem)
         this.keep_looking()
+        address.remember(settings.DATA_DIR, settings.PUBLIC_URL)
         lines = [
             f"Tidegate is running at {settings.PUBLIC_URL}/ (Ctrl-C stops it).",
             f"Its data folder is {settings.DATA_DIR}",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from django.apps import apps
 from django.conf import settings
 
-from ...keyfiles import new_key, read_keys, write_keys
+from ...keyfiles import new_key, read_lines, write_lines
 from ...models import Installation, Sealed
 from ...models.sealed import PREFIX
 from .. import revision
@@ -41,16 +41,16 @@ def rotate() -> Outcome:
         raise Conflict(problem)
     if settings.ENCRYPTION_KEYS:
         return _move_to_newest_key()
-    keys = read_keys(vault.key_file())
+    keys = read_lines(vault.key_file())
     # A file with more is that of a rotation which was interrupted.
     was_interrupted = len(keys) > 1
     if not was_interrupted:
         keys = [new_key(), *keys]
-        write_keys(vault.key_file(), keys)
+        write_lines(vault.key_file(), keys)
     outcome = _move_to_newest_key()
-    retired = dict.fromkeys([*keys[1:], *read_keys(vault.retired_key_file())])
-    write_keys(vault.retired_key_file(), list(retired))
-    write_keys(vault.key_file(), keys[:1])
+    retired = dict.fromkeys([*keys[1:], *read_lines(vault.retired_key_file())])
+    write_lines(vault.retired_key_file(), list(retired))
+    write_lines(vault.key_file(), keys[:1])
     return replace(outcome, was_interrupted=was_interrupted)
 
 

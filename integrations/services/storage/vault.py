@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from django.conf import settings
 from django.db import connection, transaction
 
-from ...keyfiles import read_keys, read_or_generate
+from ...keyfiles import read_lines, read_or_generate
 from ...models import Installation, Sealed
 from ...models.sealed import PREFIX
 from .. import revision
@@ -147,11 +147,11 @@ def _ciphers(*, generate: bool = False) -> dict[str, AESGCM]:
     """By fingerprint, newest first."""
     if generate and not settings.ENCRYPTION_KEYS:
         read_or_generate(key_file())
-    return dict(map(_derive, settings.ENCRYPTION_KEYS or read_keys(key_file())))
+    return dict(map(_derive, settings.ENCRYPTION_KEYS or read_lines(key_file())))
 
 
 def _retired() -> dict[str, AESGCM]:
-    return dict(map(_derive, read_keys(retired_key_file())))
+    return dict(map(_derive, read_lines(retired_key_file())))
 
 
 @cache

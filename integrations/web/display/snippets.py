@@ -54,12 +54,7 @@ def _can_search(entry: Entry) -> bool:
 
 
 def python_script(agent: Agent) -> str:
-    # The address is in it because a server that was given only a port has no such variable.
-    return f"""import os
-
-os.environ["TIDEGATE_PUBLIC_URL"] = "{settings.PUBLIC_URL}"  # for approval links
-
-from integrations.agents import AgentBuilder, AgentConfig
+    return f"""from integrations.agents import AgentBuilder, AgentConfig
 
 config = AgentConfig(data_set="{agent.data_set.slug}", agent={agent.pk})
 tools = AgentBuilder(config).build_tools()
