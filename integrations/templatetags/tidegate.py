@@ -1,6 +1,5 @@
 """The tags and filters of the pages."""
 
-import re
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -18,15 +17,15 @@ from ..services.access import Access
 from ..services.calling import calls
 from ..services.operations import worker
 from ..services.storage import vault
-from ..web.display import readable
+from ..web.display import markdown, readable
 from ..web.display.tabs import TABS
 from ..web.grant_editor import type_name
 
 register = template.Library()
 register.filter(readable.visible)
 register.filter(readable.parts)
+register.filter(markdown.is_web_address)
 
-_WEB_ADDRESS = re.compile(r"https?://\S", re.IGNORECASE)
 _TONES = {
     "good": ("active", "succeeded", "passed", "allowed"),
     "busy": ("queued", "running", "sending"),
@@ -97,12 +96,6 @@ def duration(run: Run) -> str:
     elapsed = (run.finished_at or timezone.now()) - run.started_at
     minutes, seconds = divmod(max(1, round(elapsed.total_seconds())), 60)
     return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
-
-
-@register.filter
-def is_web_address(text: str) -> bool:
-    """Whether an address from another system is safe to make a link of."""
-    return bool(_WEB_ADDRESS.match(text))
 
 
 @register.filter

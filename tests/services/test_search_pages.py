@@ -50,6 +50,17 @@ def test_matches_are_marked_and_outside_text_stays_text(space, script, source):
     assert "Nothing matches" in Browser(space.user).get("records/?q=thimble").text
 
 
+def test_a_record_is_formatted_and_its_exact_text_is_a_link_away(space, script, source):
+    script.listing = [Record("tides", "Tides", "**High** <b>water</b>")]
+    space.sync(source)
+    browser, path = Browser(space.user), f"records/{models.Record.objects.get(title='Tides').pk}/"
+
+    html = browser.get(path).text
+
+    assert "<strong>High</strong> &lt;b&gt;water" in html and 'href="?exact"' in html
+    assert "**High** &lt;b&gt;water" in browser.get(f"{path}?exact").text
+
+
 def test_the_page_says_while_search_is_catching_up(space, script, source):
     browser, script.listing = Browser(space.user), [Record(n, text="new") for n in range(600)]
     assert "catching up" not in browser.get("records/").text

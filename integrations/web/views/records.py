@@ -8,6 +8,7 @@ from ...services.connecting import connections
 from ...services.search import finder
 from ...services.sync import deletions, records, runs
 from .. import paging
+from ..display import markdown
 from ..filters import Filters
 from ..forms.schema.values import as_json
 from ..pages import came_from, data_set_page, go_to, show
@@ -61,4 +62,8 @@ def restore(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
 def detail(request: HttpRequest, access: Access, pk: int) -> HttpResponse:
     record = find(records.listed(access).select_related("connection"), pk)
     data = as_json(record.data or None)
-    return show(request, "records/detail.html", record=record, data=data)
+    is_exact = "exact" in request.GET
+    html = None if is_exact else markdown.rendered(record.text)
+    return show(
+        request, "records/detail.html", record=record, data=data, html=html, is_exact=is_exact
+    )
