@@ -166,6 +166,7 @@ API = (
         (f"{ANY_METHOD} healthz/", ANYONE),
         ("GET metrics", PERSON),
         ("GET metrics/", PERSON),
+        (f"{ANY_METHOD} api/data-sets/", ANYONE, None, 404),
         ("POST mcp/{slug}", VIEWER | AGENT, {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}),
     )
     + under(
