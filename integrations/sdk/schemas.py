@@ -13,7 +13,8 @@ class WithoutAliases(GenerateJsonSchema):
 
     def generate(self, schema: CoreSchema, mode: JsonSchemaMode = "validation") -> Schema:
         whole = super().generate(schema, mode)
-        definitions, kept = whole.pop("$defs", {}), {}
+        definitions = whole.pop("$defs", {})
+        kept: Schema = {}
 
         def written_out(part: Any, inside: tuple[str, ...] = ()) -> Any:
             if isinstance(part, list):

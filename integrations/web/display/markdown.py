@@ -2,7 +2,7 @@
 
 import re
 
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
 MAX_CHARACTERS = 100_000
@@ -43,4 +43,4 @@ def rendered(text: str) -> SafeString | None:
         for child in token.children or ():
             if child.type == "link_open":
                 child.attrs["rel"] = "noopener noreferrer"
-    return mark_safe(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+    return SafeString(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
