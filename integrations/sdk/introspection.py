@@ -12,11 +12,12 @@ from typing import Annotated, Any, TypedDict, cast, get_type_hints
 import docstring_parser
 from pydantic import ConfigDict, Field, TypeAdapter
 from pydantic.fields import FieldInfo
+from pydantic_core import to_json
 
 from .base import BaseIntegration
 from .fields import Schema
+from .masking import masked
 from .schemas import WithoutAliases
-from .scrubbing import MASK
 from .tools import TOOL_MARK, UNDO_MARK, ToolOptions
 
 _TYPE_MARKS = {"INTEGRATION_TYPE_NAME", "INTEGRATION_TYPE_ID", "INTEGRATION_MANAGER"}
@@ -37,13 +38,11 @@ class ToolSpec:
 
     def masked(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments as they may be logged, without those that are declared as passwords."""
-        hidden = self._passwords & arguments.keys()
-        return arguments | dict.fromkeys(hidden, MASK) if hidden else arguments
+        return masked(arguments, self.input_schema) if self._has_passwords else arguments
 
     @cached_property
-    def _passwords(self) -> set[str]:
-        arguments = self.input_schema["properties"].items()
-        return {name for name, schema in arguments if _is_password(schema)}
+    def _has_passwords(self) -> bool:
+        return b'"format":"password"' in to_json(self.input_schema)
 
     @property
     def undescribed(self) -> list[str]:
@@ -52,14 +51,6 @@ class ToolSpec:
         return ([] if self.description else ["the tool"]) + [
             f"the argument {name!r}" for name, schema in arguments if not schema.get("description")
         ]
-
-
-def _is_password(schema: Any) -> bool:
-    """One password, or a list or map of them."""
-    if not isinstance(schema, dict):
-        return False
-    parts = [*schema.get("anyOf", []), schema.get("items"), schema.get("additionalProperties")]
-    return schema.get("format") == "password" or any(map(_is_password, parts))
 
 
 def signature_of(method: Callable[..., Any]) -> inspect.Signature:

@@ -186,7 +186,31 @@ def test_a_secret_argument_behind_a_type_alias_is_not_logged(space, odd):
     odd({"base_url": HERE}, act=tool(writes=True)(act))
 
     call = approved(space, "act", pin="1234", spare="2345", old=["3456"])
-    assert call["arguments"] == dict.fromkeys(["pin", "spare", "old"], "[redacted]")
+    assert call["arguments"] == {"pin": "[redacted]", "spare": "[redacted]", "old": ["[redacted]"]}
+    assert call["result"] is True
+
+
+class Badge(BaseModel):
+    user: str
+    pin: SecretStr
+    deputies: list[Badge] = []
+
+
+def test_a_secret_inside_a_model_is_not_logged_but_the_rest_is(space, odd):
+    def act(self, badge: Badge, pair: tuple[str, SecretStr], by_door: dict[str, Badge]):
+        return badge.deputies[0].pin.get_secret_value() == "2345"
+
+    odd({"base_url": HERE}, act=tool(writes=True)(act))
+    deputy, shown = {"user": "b", "pin": "2345"}, {"user": "b", "pin": "[redacted]"}
+
+    badge = {"user": "a", "pin": "1234", "deputies": [deputy]}
+    call = approved(space, "act", badge=badge, pair=["c", "3456"], by_door={"east": deputy})
+
+    assert call["arguments"] == {
+        "badge": {"user": "a", "pin": "[redacted]", "deputies": [shown]},
+        "pair": ["c", "[redacted]"],
+        "by_door": {"east": shown},
+    }
     assert call["result"] is True
 
 
