@@ -300,6 +300,8 @@ class Migration(migrations.Migration):
             name="epoch",
             field=models.CharField(default="", max_length=8),
         ),
+        # On PostgreSQL, dropping a column's own index would take this one with it.
+        migrations.RemoveConstraint(model_name="run", name="one_active_run_per_connection"),
         migrations.AlterField(
             model_name="run",
             name="connection",
@@ -308,6 +310,14 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="runs",
                 to="integrations.connection",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="run",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status__in", ["queued", "running"])),
+                fields=("connection",),
+                name="one_active_run_per_connection",
             ),
         ),
         migrations.AddIndex(

@@ -6,6 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from django.apps import apps
 from django.contrib.auth.models import User
 from django.contrib.contenttypes.models import ContentType
 from django.core.management import CommandError, call_command
@@ -139,3 +140,12 @@ def test_a_database_of_a_later_format_is_refused(transactional_db):
     finally:
         recorder.record_unapplied("integrations", "9999_future")
     assert database.problem() is None
+
+
+@pytest.mark.parametrize("model", [*apps.get_app_config("integrations").get_models()])
+def test_the_migrations_leave_every_declared_index_and_constraint(db, model):
+    declared = {each.name for each in (*model._meta.indexes, *model._meta.constraints)}
+    with connection.cursor() as cursor:
+        present = connection.introspection.get_constraints(cursor, model._meta.db_table)
+
+    assert declared <= present.keys()

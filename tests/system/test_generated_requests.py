@@ -159,6 +159,7 @@ def server(space, register, upstream, tmp_path):
     env = {
         "TIDEGATE_DATA_DIR": str(settings.DATA_DIR),
         "TIDEGATE_DATABASE_URL": database_url(),
+        "TIDEGATE_BROKER_URL": "",  # The fence would keep it from Redis.
         "TIDEGATE_INTEGRATION_PLUGINS": ",".join([*PLUGINS, "tests.system.fence"]),
         "PYTHONPATH": str(ROOT),
         "FENCE_PORT": str(upstream.server_port),
