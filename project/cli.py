@@ -1,9 +1,11 @@
 """The `tidegate` command, which is also `manage.py`."""
 
+import gc
 import os
 import signal
 import sys
 
+import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 from django.db import DatabaseError
@@ -18,6 +20,7 @@ def main() -> None:
     if arguments[:1] == ["serve"] and not os.environ.get("TIDEGATE_PUBLIC_URL", "").strip():
         os.environ["TIDEGATE_PUBLIC_URL"] = address.url_from(arguments[1:])
     try:
+        _load()
         execute_from_command_line(["tidegate", *arguments])
     except ImproperlyConfigured as error:
         sys.exit(str(error))
@@ -27,3 +30,11 @@ def main() -> None:
         raise
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+
+
+def _load() -> None:
+    """What this loads never dies, and looking for garbage in it would take a sixth of a start."""
+    gc.disable()
+    django.setup()
+    gc.freeze()
+    gc.enable()

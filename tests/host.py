@@ -2,18 +2,24 @@
 
 import sys
 import types
+from functools import cache
 
 import httpx
 import pytest
 from django.contrib.auth.models import User
+from django.db.models.signals import post_migrate
 
 from integrations.registry import registry
+from integrations.sdk.entries import entry_of
 from integrations.services import access, loop
 from integrations.services.calling import audit
 from integrations.services.connecting import live
 from integrations.services.sync.engine import work_through_queue
 from integrations.services.team import data_sets, keys
 from tests.plugins import TOKEN, AsyncRemote, Remote, scripted_source
+
+# Nothing uses Django's permissions, which it would make again after every test.
+post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 
 class AsgiTransport(httpx.BaseTransport):
@@ -109,11 +115,21 @@ def space(transactional_db):
     loop.run(live.close_all())
 
 
+_read_once = cache(entry_of)
+
+
+def _entry_of(cls, manager):
+    """Reading the shipped integrations again for each test would add minutes."""
+    is_shipped = cls.__module__.startswith("integrations.vendors")
+    return (_read_once if is_shipped else entry_of)(cls, manager)
+
+
 @pytest.fixture
 def register(settings, monkeypatch):
     """Register classes, modules' names or dotted paths for one test."""
     module = types.ModuleType("registered")
     monkeypatch.setitem(sys.modules, "registered", module)
+    monkeypatch.setattr("integrations.registry.entry_of", _entry_of)
 
     def add(*plugins):
         for plugin in plugins:

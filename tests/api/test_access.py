@@ -6,8 +6,6 @@ from django.contrib.auth.models import Group
 from integrations.sdk import Record
 from tests.host import client_for
 
-pytestmark = pytest.mark.database
-
 
 @pytest.fixture
 def source(space, script):

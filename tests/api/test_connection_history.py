@@ -1,9 +1,5 @@
-import pytest
-
 from integrations.models import Connection, Event, Run
 from tests.plugins import Remote, scripted_source
-
-pytestmark = pytest.mark.database
 
 
 def events():

@@ -2,8 +2,6 @@ import pytest
 
 from tests.plugins import Remote, UndoableRemote
 
-pytestmark = pytest.mark.database
-
 
 @pytest.fixture
 def plain(space, register, upstream):

@@ -19,8 +19,6 @@ from tests.plugins import Guarded, Remote, RemoteConfig, scripted_source
 from tests.servers.scripted import scripted_server
 from tests.vendors import mcp_servers
 
-pytestmark = pytest.mark.database
-
 FIRST, SECOND = "canary-first-value", "canary-second-value"
 TOKEN = {"api_token": "file:token"}
 

@@ -113,7 +113,6 @@ def written(space, hung):
     return done
 
 
-@pytest.mark.database
 def test_a_slow_approval_answers_that_it_is_being_sent(space, hung, monkeypatch):
     monkeypatch.setattr(patience, "SECONDS", 0.05)
     waiting = call(space.agent(), "one_slow_write")
@@ -141,7 +140,6 @@ def test_more_approvals_than_threads_leave_some_free(space, hung, monkeypatch):
     assert {settled(space, each["id"])["status"] for each in waiting} == {"succeeded"}
 
 
-@pytest.mark.database
 def test_a_slow_undo_goes_on_after_its_request(space, hung, written, monkeypatch):
     monkeypatch.setattr(patience, "SECONDS", 0.05)
     reply = space.decide(written, "undo")

@@ -14,8 +14,6 @@ from tests import crowd, crowd_routes
 from tests.routes import table
 from tests.routes.table import Route
 
-pytestmark = pytest.mark.database
-
 
 @pytest.fixture
 def queries(monkeypatch):

@@ -14,6 +14,17 @@ from tests.servers import shared
 from tests.servers.processes import free_port, running
 
 EXECUTABLE = Path(sys.executable).with_name("tidegate")
+# One process and a quick hash, where `createsuperuser` and `create-key` take several seconds.
+_MAKE_ADMIN = """
+from django.contrib.auth.hashers import PBKDF2PasswordHasher
+from django.contrib.auth.models import User
+from django.core.management import call_command
+
+password = PBKDF2PasswordHasher().encode({password!r}, "a-salt-of-the-usual-length", iterations=1)
+defaults = dict(password=password, is_superuser=True)
+User.objects.get_or_create(username={name!r}, defaults=defaults)
+call_command("create-key", "--user", {name!r})
+"""
 
 
 class Tidegate:
@@ -75,13 +86,9 @@ class Tidegate:
     def admin_key(self):
         """The first call creates the superuser `username`, unless it exists, which ends set-up."""
         if self._key is None:
-            user = self.run(
-                *("createsuperuser", "--noinput", "--username", self.username),
-                *("--email", "admin@example.com"),
-                env={"DJANGO_SUPERUSER_PASSWORD": self.password},
-            )
-            created = self.run("create-key", "--user", self.username)
-            assert created.returncode == 0, user.stderr + created.stderr
+            code = _MAKE_ADMIN.format(name=self.username, password=self.password)
+            created = self.run("shell", "--no-imports", "--command", code)
+            assert created.returncode == 0, created.stderr
             self._key = created.stdout.strip()
         return self._key
 

@@ -11,8 +11,6 @@ from integrations.vendors.json_api import records as records_module
 from integrations.vendors.json_api.paths import reader
 from tests.servers.scripted import Reply, scripted_server
 
-pytestmark = pytest.mark.database
-
 TOKEN = "throwaway-token-1234"
 PAGING = {
     "next_link": {"paging": "next_link", "next_path": "links.next"},

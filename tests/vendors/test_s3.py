@@ -112,7 +112,6 @@ def test_a_bad_listing_deletes_nothing(space, upstream, scripted, reply, status)
     assert counts(space.sync(scripted)) == (status, 0, 0, 0, 0)
 
 
-@pytest.mark.database
 def test_failing_objects_are_skipped_and_kept(space, upstream, scripted):
     upstream.routes["/b/x.txt"] = Reply(status=500)
     upstream.routes["/b/y.txt"] = lambda seen: Reply(b"x" * 1_000_000 for _ in range(60))

@@ -13,7 +13,7 @@ from integrations.services.access import Caller, enter
 from integrations.services.team import data_sets, groups, people
 from tests.web.client import PASSWORD, PERSON
 
-pytestmark = [pytest.mark.django_db, pytest.mark.database]
+pytestmark = pytest.mark.django_db
 
 
 def invite(browser, path="members/invitations/", **terms):

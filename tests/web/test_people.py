@@ -10,7 +10,7 @@ from integrations.services.refusals import Conflict
 from integrations.services.team import data_sets, groups, keys, passwords
 from tests.web.client import PASSWORD
 
-pytestmark = [pytest.mark.django_db, pytest.mark.database]
+pytestmark = pytest.mark.django_db
 
 NEW_PASSWORD = {"new_password1": PASSWORD, "new_password2": PASSWORD}
 
