@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import httpx
 from httpx_retries import Retry, RetryTransport
 
 from .guard import MAX_RETRY_WAIT_SECONDS, Guard
+from .once import built_once
 from .transports import GuardedTransport, SocketTransport
 lazy from .async_transport import AsyncSocketTransport
 
@@ -39,16 +40,16 @@ class Clients:
         self._ca_certificate = ca_certificate
         self._transport = transport
 
-    @cached_property
+    @built_once
     def http(self) -> httpx.Client:
         inner = self._transport or SocketTransport(self.guard, tls_context(self._ca_certificate))
         return _Client(**self._options(GuardedTransport(self.guard, inner)))
 
-    @cached_property
+    @built_once
     def async_http(self) -> httpx.AsyncClient:
         return _AsyncClient(**self._options(self.async_transport))
 
-    @cached_property
+    @built_once
     def async_transport(self) -> GuardedTransport:
 
         tls = tls_context(self._ca_certificate)

@@ -3,6 +3,7 @@
 import gzip
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 
@@ -163,3 +164,28 @@ def test_an_upload_is_sent_again_whole_after_a_redirect(send, server, upstream):
     send(files={"file": ("notes.txt", b"tide" * 100)})
 
     assert b"tide" * 100 in upstream.seen[0].body
+
+
+def test_threads_that_start_together_share_one_client(server, monkeypatch):
+    built, slowly = [], threading.Event().wait
+    monkeypatch.setattr("integrations.sdk.clients.tls_context", lambda _: built.append(slowly(0.1)))
+    clients = Clients(Guard([server.url]))
+
+    with ThreadPoolExecutor(8) as threads:
+        seen = [*threads.map(lambda _: clients.http, range(8))]
+
+    assert len(built) == len(set(seen)) == 1
+
+
+def test_plain_requests_at_once_reuse_their_sockets_and_close_them(server):
+    clients = Clients(Guard([server.url]))
+
+    for _ in range(3):
+        replies = [clients.http.send(httpx.Request("GET", server.url), stream=True) for _ in "1234"]
+        assert [reply.read() for reply in replies] == [b"ok"] * 4
+    assert len(server.sockets) == 4
+
+    under_way = clients.http.send(httpx.Request("GET", server.url), stream=True)
+    clients.http.close()
+    assert under_way.read() == b"ok"
+    wait_until(lambda: all(each.fileno() == -1 for each in server.sockets))

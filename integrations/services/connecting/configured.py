@@ -24,6 +24,7 @@ from ...sdk.addresses import Reach
 from ...sdk.base import guard_for
 from ...sdk.clients import Clients
 from ...sdk.fields import is_connection_string_name, leaves
+from ...sdk.once import built_once
 from ...sdk.scrubbing import Scrubber
 from ...sdk.settings import plain_values
 from ..boundary import failure_of, invoke
@@ -61,7 +62,7 @@ class Configured:
     def stored_values(self) -> dict[str, Any]:
         return self.references.taken_from(self.entry.fields, self.values)
 
-    @cached_property
+    @built_once
     def clients(self) -> Clients:
         listed = settings.ALLOWED_NETWORKS
         guard = guard_for(self.entry.cls, self.values, reach=self.reach, listed=listed)
@@ -131,7 +132,7 @@ class Configured:
         if self.is_refusal(error):
             self.keeper.refuse(self.model, str(error))
 
-    @cached_property
+    @built_once
     def keeper(self) -> Keeper:
         return Keeper(self)
 
