@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -109,6 +110,7 @@ class Toolbox:
         # Read as they are needed, because every change drops every toolbox.
         self._found: dict[Hashable, list[Connection]] = {}
         self._resolved: dict[int, Resolved | None] = {}
+        self._opening: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._with_references: set[int] = set()
         self._record_offers: dict[str, Offer] | None = None
 
@@ -219,12 +221,22 @@ class Toolbox:
         return self._record_offers
 
     async def _open(self, connection: Connection) -> Resolved | None:
-        if connection.pk not in self._resolved:
-            if await asyncio.to_thread(stored.references_of, connection):
-                self._with_references.add(connection.pk)
-        elif connection.pk not in self._with_references:
-            return self._kept_fresh(self._resolved[connection.pk])
-        # A reference's value changes without the revision, so it is read for each use.
+        if self._is_unopened(connection):
+            # After a change, all callers arrive here together. One does the work.
+            async with self._opening[connection.pk]:
+                if self._is_unopened(connection):
+                    if not await asyncio.to_thread(stored.references_of, connection):
+                        return await self._open_anew(connection)
+                    self._with_references.add(connection.pk)
+        if connection.pk in self._with_references:
+            # A reference's value changes without the revision, so it is read for each use.
+            return await self._open_anew(connection)
+        return self._kept_fresh(self._resolved[connection.pk])
+
+    def _is_unopened(self, connection: Connection) -> bool:
+        return connection.pk not in self._resolved and connection.pk not in self._with_references
+
+    async def _open_anew(self, connection: Connection) -> Resolved | None:
         ready = await invoke(live.offered, {"connection": connection}, _OPEN_SECONDS)
         resolved = self._resolved.get(connection.pk)
         if resolved is None or resolved.live is not ready:

@@ -49,7 +49,8 @@ _shelf = _Shelf()
 
 async def _kept[Kept](contents: Contents, name: Hashable, make: Callable[[], Kept]) -> Kept:
     if name not in contents:
-        contents[name] = await loop.in_database(make)
+        # The first one stays, so that callers who came together share what it works out.
+        contents.setdefault(name, await loop.in_database(make))
     return cast(Kept, contents[name])
 
 
