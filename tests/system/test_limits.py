@@ -33,7 +33,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It needs prlimi
 
 MB = 2**20
 # For each process. The cap also counts what is only reserved, such as the stacks of threads.
-CAP, PEAK = 900 * MB, 500 * MB
+# The peak includes garbage of earlier requests that has not been collected yet.
+CAP, PEAK = 900 * MB, 700 * MB
 PLUGINS = "tests.plugins.Remote,tests.plugins.AsyncRemote,tests.system.oversize"
 ROUTES = [
     f"/api/v1/{HARBOUR}/connections/",
